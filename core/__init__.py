@@ -1,0 +1,1 @@
+"""What training and serving agree on: reading images, the model folder, scores and errors."""

@@ -1,0 +1,115 @@
+"""Reading a model folder with every byte checked, and writing one whole or not at all."""
+
+import ctypes
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from .errors import ModelError
+from .files import replacing
+from .manifest import Manifest, checksum
+
+MANIFEST = "manifest.json"
+
+StrPath = str | os.PathLike[str]
+
+
+def run_folder(model: StrPath) -> Path:
+    """MODEL.run, beside the model: checkpoints and whatever else is about the training set."""
+    return Path(f"{os.path.abspath(model)}.run")
+
+
+def read_manifest(folder: StrPath) -> Manifest:
+    path = Path(folder, MANIFEST)
+    if not os.path.isdir(folder):
+        raise ModelError(f"There is no model folder {folder}. Check the path, or run dcspc train.")
+    if not path.exists():
+        raise ModelError(f"{folder} is not a model: it has no {MANIFEST}. Give the folder of one.")
+    return Manifest.from_bytes(_read(path), path)
+
+
+def read_file(folder: StrPath, manifest: Manifest, name: str) -> bytes:
+    path = Path(folder, name)
+    content = _read(path)
+    if checksum(content) != manifest.checksums[name]:
+        raise ModelError(
+            f"{path} is damaged: it does not match its checksum. Restore the folder or train again."
+        )
+    return content
+
+
+def write_manifest(folder: StrPath, manifest: Manifest) -> None:
+    with replacing(Path(folder, MANIFEST)) as partial:
+        partial.write_bytes(manifest.to_bytes())
+
+
+def check_destination(folder: StrPath, replace: bool) -> None:
+    """Refuse now whatever `write_model` would refuse after the training."""
+    path = Path(folder).resolve()
+    if path == Path.cwd() or os.path.ismount(path):
+        raise ModelError(
+            f"{folder} is the working folder or a mount point, so it cannot be swapped whole. "
+            f"Name a folder inside it, such as {Path(folder, 'model')}."
+        )
+    parent = next(one for one in path.parents if one.exists())
+    if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        raise ModelError(f"Cannot write in {parent}. Choose another place for the model.")
+    if not path.exists():
+        return
+    if not path.is_dir():
+        raise ModelError(f"{folder} is a file. Choose another name for the model folder.")
+    visible = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
+    own = {MANIFEST, *read_manifest(folder).checksums} if MANIFEST in visible else set()
+    if others := sorted(visible - own):
+        raise ModelError(
+            f"{folder} holds {others[0]}, which is not part of a model. "
+            "Choose a new or empty folder."
+        )
+    if own and not replace:
+        raise ModelError(f"{folder} already holds a model. Choose another folder or give --replace.")
+
+
+def write_model(
+    folder: StrPath, manifest: Manifest, files: Mapping[str, bytes], replace: bool
+) -> None:
+    check_destination(folder, replace)
+    path = Path(folder).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
+        staged = Path(scratch, "new")
+        if path.exists():  # hidden files, such as .git, are the user's and stay
+            shutil.copytree(path, staged, symlinks=True, ignore=lambda at, names: (
+                [name for name in names if not name.startswith(".")] if Path(at) == path else []
+            ))  # fmt: skip
+        staged.mkdir(exist_ok=True)
+        for name, content in {**files, MANIFEST: manifest.to_bytes()}.items():
+            with replacing(staged / name) as partial:
+                partial.write_bytes(content)
+        if not path.exists():
+            staged.rename(path)
+        elif not _exchange(staged, path):
+            retired = path.rename(Path(scratch, "old"))
+            try:
+                staged.rename(path)
+            except BaseException:
+                retired.rename(path)
+                raise
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Swap two folders in one step, where the system can, so that readers never find a gap."""
+    renameat2 = sys.platform == "linux" and getattr(ctypes.CDLL(None), "renameat2", None)
+    here, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+    return bool(renameat2 and renameat2(here, bytes(one), here, bytes(other), exchange) == 0)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ModelError(
+            f"Cannot read {path}: {error.strerror}. Restore the folder or train again."
+        ) from error

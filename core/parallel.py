@@ -1,0 +1,35 @@
+"""Work spread over threads, with results in order and memory bounded."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(work: Callable[[In], Out], jobs: Iterable[In], threads: int) -> Iterator[Out]:
+    """Like `Executor.map`, but reads only a few jobs ahead of the consumer."""
+    jobs = iter(jobs)
+    first = list(islice(jobs, 2))
+    if len(first) < 2 or threads == 1:
+        yield from map(work, chain(first, jobs))
+        return
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Out]] = deque()
+    try:
+        for job in chain(first, jobs):
+            pending.append(pool.submit(work, job))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,113 @@
+"""A set of images with ids, read in chunks."""
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import as_batch
+from .errors import ImageError, InputError
+from .ids import id_of
+from .preparation import Item, Items, Pixels, Preparation, picture_of
+
+
+@dataclass(frozen=True)
+class Chunk:
+    ids: list[str]
+    items: Items
+
+
+class Source(ABC):
+    passed_over = 0  # visible files that are not images
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
+        """The images from row `start` on, always in the same order."""
+
+    def fingerprint(self) -> str:
+        """Changes when an image is added, removed or changed."""
+        digest = hashlib.sha256()
+        for chunk in self.chunks(1024):
+            digest.update(b"".join(map(identity_of, chunk.items)))
+        return digest.hexdigest()
+
+    def true_labels(self) -> NDArray[Any]:
+        raise InputError(
+            "The data has no true labels. Give a folder with one sub-folder a class, "
+            "or an .npz file with a `labels` array."
+        )
+
+    def take(self, rows: Sequence[int]) -> list[Item]:
+        """The images at ascending `rows`."""
+        wanted, items, start = set(rows), [], 0
+        for chunk in self.chunks(1024):
+            for offset in range(len(chunk.ids)):
+                if start + offset in wanted:
+                    item = chunk.items[offset]
+                    items.append(item.copy() if isinstance(item, np.ndarray) else item)
+            start += len(chunk.ids)
+        return items
+
+    def prepared_sample(self, preparation: Preparation, count: int) -> Pixels:
+        """The readable ones of up to `count` images, spread evenly over the set."""
+        pixels, errors = preparation.prepare_all(self.take(spread(len(self), count)))
+        if all(errors):
+            raise InputError(f"No image can be read: {errors[0] if errors else 'there are none'}.")
+        return pixels[[not error for error in errors]]
+
+
+def spread(total: int, count: int) -> list[int]:
+    """Up to `count` rows, at even steps."""
+    rows: list[int] = np.linspace(0, total - 1, min(total, count)).astype(int).tolist()
+    return rows
+
+
+def identity_of(item: Item) -> bytes:
+    """A file is known by its place, size and times of change, and anything else by its content."""
+    if isinstance(item, str | os.PathLike):
+        try:
+            stat = os.stat(item)
+        except OSError:
+            return os.fsencode(item)
+        stamp = b"\0%d %d %d" % (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        return os.fsencode(os.path.abspath(item)) + stamp
+    if isinstance(item, bytes):
+        return hashlib.sha256(item).digest()
+    try:
+        values = np.asarray(picture_of(item))
+    except ImageError:
+        return b""
+    return hashlib.sha256(f"{values.dtype}{values.shape}".encode() + values.tobytes()).digest()
+
+
+def row_ids(start: int, count: int) -> list[str]:
+    return list(map(str, range(start, start + count)))
+
+
+class MemorySource(Source):
+    """An array of images, or a list of arrays, paths, bytes and PIL images."""
+
+    def __init__(self, items: Items, ids: list[str] | None = None) -> None:
+        self.items = as_batch(items) if isinstance(items, np.ndarray) else items
+        self._ids = ids
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
+        for first in range(start, len(self), size):
+            items = self.items[first : first + size]
+            ids = self._ids[first : first + size] if self._ids else row_ids(first, len(items))
+            yield Chunk(ids, items)
+
+
+def single_file(path: os.PathLike[str]) -> MemorySource:
+    return MemorySource([os.fspath(path)], [id_of(os.path.basename(path))])

@@ -1,0 +1,53 @@
+"""A graph is kept only if onnxruntime gives torch's answers on real images."""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from ..core.errors import ModelError
+from ..core.preparation import Pixels
+from ..train.view_model import ViewModel
+
+TOLERANCE = 2e-3
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Graph:
+    def __init__(self, content: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        self._names = [output.name for output in self._session.get_outputs()]
+
+    def run(self, pixels: Pixels, batch_size: int) -> Arrays:
+        starts = range(0, len(pixels), batch_size)
+        parts = [self._session.run(None, {"images": pixels[i : i + batch_size]}) for i in starts]
+        return dict(zip(self._names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+
+
+def check_against_torch(graph: Graph, view: ViewModel, pixels: Pixels) -> None:
+    expected = view.outputs(pixels)
+    for count, batch_size in ((1, 1), (3, 3), (len(pixels), 4 * view.preparation.batch_size)):
+        got = graph.run(pixels[:count], batch_size)
+        for name in ("embedding", "scores", "confidence"):
+            want = expected[name][:count]
+            limit = TOLERANCE * max(1.0, float(np.abs(want).max()))
+            if got[name].shape != want.shape or not np.abs(got[name] - want).max() <= limit:
+                raise _mismatch(name)
+        chosen = np.take_along_axis(expected["scores"][:count], got["cluster"][:, None], 1)[:, 0]
+        if np.any(expected["confidence"][:count] - chosen > TOLERANCE):  # more than a tie
+            raise _mismatch("cluster")
+        # Near a centroid, the square root magnifies rounding.
+        if not np.allclose(got["outlier_score"], expected["outlier_score"][:count], 0.01, 0.5):
+            raise _mismatch("outlier_score")
+
+
+def _mismatch(output: str) -> ModelError:
+    return ModelError(
+        f"The exported graph's {output} differs from torch's, so nothing was written. "
+        "Upgrade torch, onnxscript and onnxruntime, and run the command again."
+    )

@@ -1,0 +1,87 @@
+"""The centroid table that turns a code into a cluster. Export traces it with the encoder."""
+
+from typing import Any, Literal, NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+Kernel = Literal["student", "softmax"]
+
+TYPICAL_SHARE = 0.98  # of the training images score below the outlier threshold of 1
+
+
+class Outputs(NamedTuple):
+    """The ONNX graph's outputs, by these names."""
+
+    cluster: Tensor  # (N,)
+    confidence: Tensor  # (N,) the score of that cluster
+    scores: Tensor  # (N, K), each row summing to 1
+    embedding: Tensor  # (N, D)
+    outlier_score: Tensor  # (N,)
+
+
+def squared_distances(codes: Tensor, centroids: Tensor) -> Tensor:
+    """(N, M), as one matrix product."""
+    lengths = codes.square().sum(1, keepdim=True) + centroids.square().sum(1)
+    return (lengths - 2 * codes @ centroids.T).clamp(min=0)
+
+
+class Head(nn.Module):
+    """A cluster may own several centroids, and scores as its best one."""
+
+    centroids: Tensor  # (M, D)
+    centroid_cluster: Tensor  # (M,)
+    bias: Tensor  # (M,)
+    outlier_distance: Tensor  # the distance to the nearest centroid that scores 1
+
+    def __init__(
+        self, n_centroids: int, code_size: int, n_clusters: int, kernel: Kernel, temperature: float
+    ) -> None:
+        super().__init__()
+        self.n_clusters, self.kernel, self.temperature = n_clusters, kernel, temperature
+        self.register_buffer("centroids", torch.zeros(n_centroids, code_size))
+        self.register_buffer("centroid_cluster", torch.arange(n_centroids))
+        self.register_buffer("bias", torch.zeros(n_centroids))
+        self.register_buffer("outlier_distance", torch.ones(()))
+
+    @classmethod
+    def of(
+        cls,
+        centroids: Tensor,
+        centroid_cluster: Tensor | None = None,
+        kernel: Kernel = "student",
+        temperature: float = 1.0,
+    ) -> Self:
+        n_clusters = len(centroids) if centroid_cluster is None else int(centroid_cluster.max()) + 1
+        head = cls(len(centroids), centroids.shape[1], n_clusters, kernel, temperature)
+        head.centroids.copy_(centroids)
+        if centroid_cluster is not None:
+            head.centroid_cluster.copy_(centroid_cluster)
+        return head.to(centroids.device)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return {
+            "n_centroids": self.centroids.shape[0],
+            "code_size": self.centroids.shape[1],
+            "n_clusters": self.n_clusters,
+            "kernel": self.kernel,
+            "temperature": self.temperature,
+        }
+
+    def calibrate_outliers(self, codes: Tensor) -> None:
+        distances = squared_distances(codes, self.centroids).amin(1).sqrt()
+        self.outlier_distance.copy_(distances.quantile(TYPICAL_SHARE).clamp(min=1e-2))
+
+    def forward(self, codes: Tensor) -> Outputs:
+        distances = squared_distances(codes, self.centroids)  # (N, M)
+        scaled = distances / self.temperature
+        logits = self.bias - (scaled.log1p() if self.kernel == "student" else scaled)
+        scores = self._best_of_each_cluster(logits).softmax(1)  # (N, K)
+        outlier_score = distances.amin(1).sqrt() / self.outlier_distance
+        return Outputs(scores.argmax(1), scores.amax(1), scores, codes, outlier_score)
+
+    def _best_of_each_cluster(self, logits: Tensor) -> Tensor:
+        owners = self.centroid_cluster.expand_as(logits)
+        lowest = torch.full_like(logits[:, : self.n_clusters], -torch.inf)
+        return lowest.scatter_reduce(1, owners, logits, "amax")

@@ -1,0 +1,48 @@
+"""A source's images, prepared once and held as uint8."""
+
+import tempfile
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from ..core.parallel import ordered_map, usable_cores
+from ..core.preparation import Pixels, Preparation
+from ..core.progress import Progress
+from ..core.source import Chunk, Source
+
+
+@dataclass(frozen=True)
+class Loaded:
+    pixels: Pixels  # the readable images alone
+    ids: list[str]  # of every input
+    errors: list[str]
+
+
+def load(source: Source, preparation: Preparation, spill: Path | None, progress: Progress) -> Loaded:
+    def prepare(chunk: Chunk) -> tuple[list[str], Pixels, list[str]]:
+        return chunk.ids, *preparation.prepare_all(chunk.items)
+
+    pixels = _allocate((len(source), *preparation.shape), spill)
+    all_ids, all_errors, count = [], [], 0
+    with progress.task("Reading images", len(source)) as task:
+        for ids, prepared, errors in ordered_map(prepare, source.chunks(32), usable_cores()):
+            readable = prepared[[not error for error in errors]]
+            pixels[count : count + len(readable)] = readable
+            count += len(readable)
+            all_ids += ids
+            all_errors += errors
+            task.advance(len(ids))
+    return Loaded(pixels[:count], all_ids, all_errors)
+
+
+def _allocate(shape: tuple[int, ...], spill: Path | None) -> Pixels:
+    """In memory, or in a nameless file if that would take over half of what is free."""
+    if prod(shape) < psutil.virtual_memory().available // 2:
+        return np.empty(shape, np.uint8)
+    if spill:
+        spill.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=spill) as file:
+        return np.memmap(file, np.uint8, "w+", shape=shape)

@@ -1,0 +1,133 @@
+"""The training loop that every method shares. It owns seeding, progress and checkpoints."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from ..core.errors import TrainingError
+from ..core.progress import Progress, Task, duration
+from .checkpoints import Checkpoint
+from .data import Batch, TrainingSet
+
+CHECKPOINT_EVERY_SECONDS = 5.0
+ESTIMATE_AFTER_SECONDS = 3.0
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+@dataclass
+class Stage:
+    """Some epochs of one loss."""
+
+    name: str
+    network: nn.Module
+    step: Callable[[Batch], Tensor]  # a batch's loss
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    settings: dict[str, Any]  # whatever else decides the result; part of the checkpoint's key
+    refresh: Callable[[int], bool] = lambda epoch: False  # after each epoch; True stops the stage
+    state: dict[str, Tensor] = field(default_factory=dict)  # what `refresh` changes in place
+    later_epochs: float = 0  # the work after this stage, in its epochs, for the expected total
+
+
+class Run:
+    def __init__(
+        self, data: TrainingSet, seed: int, bfloat16: bool, folder: Path | None, progress: Progress
+    ) -> None:
+        self.data, self.seed, self.bfloat16 = data, seed, bfloat16
+        self.folder, self.progress = folder, progress
+        self.generator = torch.Generator()
+        self.curves: dict[str, list[float]] = {}
+        self._key = _digest([data.fingerprint, seed, bfloat16, data.device.type])
+        self._started = time.monotonic()
+        self._estimated = False
+
+    def seed_for(self, *purpose: object) -> int:
+        """A seed that depends on nothing that ran before, so a resumed run draws the same."""
+        return int(_digest([self.seed, *purpose])[:8], 16)
+
+    def build(self, make: Callable[[], Network]) -> Network:
+        """A freshly initialised network on the device. The caller's random state is left alone."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self.seed_for("weights"))
+            network = make()
+        return network.to(self.data.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.data.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+    def train(self, stage: Stage) -> None:
+        optimizer = torch.optim.Adam(stage.network.parameters(), stage.learning_rate, fused=True)
+        checkpoint = self._resume(stage, optimizer)
+        losses = self.curves[stage.name] = checkpoint.losses
+        saved = time.monotonic()
+        with self.progress.task(stage.name.capitalize(), stage.epochs, len(losses)) as task:
+            while len(losses) < stage.epochs and not checkpoint.finished:
+                epoch = len(losses)
+                losses.append(self._epoch(stage, optimizer, epoch, task))
+                stage.network.eval()
+                with torch.no_grad():
+                    checkpoint.finished = stage.refresh(epoch) or len(losses) == stage.epochs
+                if checkpoint.finished or time.monotonic() - saved > CHECKPOINT_EVERY_SECONDS:
+                    checkpoint.save()
+                    saved = time.monotonic()
+        stage.network.eval()
+
+    def _epoch(self, stage: Stage, optimizer: torch.optim.Optimizer, epoch: int, task: Task) -> float:
+        self.generator.manual_seed(self.seed_for(stage.name, epoch))
+        order = torch.randperm(len(self.data), generator=self.generator).to(self.data.device)
+        total = torch.zeros((), device=self.data.device)  # read once an epoch: CUDA need not wait
+        detail = f"loss {self.curves[stage.name][-1]:.4g}" if epoch else ""
+        stage.network.train()
+        for rows in order.split(stage.batch_size):
+            loss = stage.step(self.data.batch(rows))
+            optimizer.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
+            share = len(rows) / len(order)
+            total += loss.detach() * share
+            task.advance(share, detail)
+            self._estimate_once(stage, task)
+        weights_finite = torch.stack([p.isfinite().all() for p in stage.network.parameters()]).all()
+        if not (math.isfinite(total) and weights_finite):
+            raise TrainingError(
+                f"The loss became NaN or infinite in epoch {epoch + 1} of {stage.name}. "
+                f"Lower that stage's learning rate, which is {stage.learning_rate:g}."
+            )
+        return float(total)
+
+    def _resume(self, stage: Stage, optimizer: torch.optim.Optimizer) -> Checkpoint:
+        # Each key takes in the one before, so a change redoes its own stage and those after it.
+        sizes = [stage.epochs, stage.batch_size, stage.learning_rate]
+        self._key = _digest([self._key, stage.name, sizes, stage.settings])
+        path = None
+        if self.folder:
+            path = self.folder / "checkpoints" / f"{stage.name}-{self._key[:16]}.safetensors"
+        checkpoint = Checkpoint(path, stage.network, optimizer, stage.state)
+        if checkpoint.restore():
+            at = "finished earlier" if checkpoint.finished else f"epoch {len(checkpoint.losses)}"
+            self.progress.say(f"Resuming {stage.name} from its checkpoint ({at}).")
+        elif path and any(path.parent.glob(f"{stage.name}-*")):
+            self.progress.say(f"The data or settings have changed, so {stage.name} starts afresh.")
+        return checkpoint
+
+    def _estimate_once(self, stage: Stage, task: Task) -> None:
+        if self._estimated or task.elapsed < ESTIMATE_AFTER_SECONDS:
+            return
+        self._estimated = True
+        left = task.seconds_for(task.total - task.done + stage.later_epochs)
+        total = time.monotonic() - self._started + left
+        self.progress.say(f"Expected training time: about {duration(total)} in all.")
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
