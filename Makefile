@@ -42,11 +42,11 @@ build/stubs: protos/*.proto .venv/protoc/installed
 	touch $@
 
 .venv/train-installed: .venv/created pyproject.toml constraints.txt
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[train]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[train]"
 	touch $@
 
 .venv/dev-installed: .venv/train-installed
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[train,ray]" --group dev
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[train,ray]" --group dev
 	touch $@
 
 # The generator needs an older protobuf than onnx allows, so it has an environment of its own.

@@ -44,7 +44,9 @@ class ArraySource(Source):
             for first in range(start, len(self), size):
                 count = min(size, len(self) - first)
                 images = np.frombuffer(stream.read(count * image_bytes), self._dtype)
-                yield Chunk(row_ids(first, count), as_batch(images.reshape(count, *self._shape[1:])))
+                yield Chunk(
+                    row_ids(first, count), as_batch(images.reshape(count, *self._shape[1:]))
+                )
 
     def fingerprint(self) -> str:
         return identity_of(self.path).hex()

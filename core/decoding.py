@@ -1,4 +1,4 @@
-"""An image file becomes an upright picture: 8-bit grey, RGB or RGBA, or an array if it is deeper."""
+"""An image file becomes an upright picture: 8-bit, or an array if it is deeper."""
 
 import io
 import os
@@ -80,7 +80,9 @@ def upright(image: Image.Image) -> Picture:
         return image.convert("RGBA")
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         srgb = ImageCms.createProfile("sRGB")
-        return ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
+        return (
+            ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
+        )
     if image.mode in ("L", "RGB"):
         return image
     return image.convert("L" if image.mode == "1" else "RGB")
@@ -119,4 +121,4 @@ def _deep_colour(image: ImageFile.ImageFile, file: Encoded) -> NDArray[np.uint16
         again.load()
         low = np.asarray(_rotated(again), np.uint16)
     image.load()
-    return np.asarray(_rotated(image), np.uint16) << 8 | low
+    return (np.asarray(_rotated(image), np.uint16) << 8 | low).astype(np.uint16)

@@ -51,7 +51,7 @@ class FolderSource(Source):
 
     def true_labels(self) -> NDArray[Any]:
         """The name of the sub-folder that holds each image."""
-        ids = [one for chunk in self.chunks(4096) for one in chunk.ids]
+        ids = self.ids()
         if loose := next((one for one in ids if "/" not in one), None):
             raise InputError(
                 f"{loose} lies directly in {self.root}, so it has no true label. "
@@ -60,7 +60,7 @@ class FolderSource(Source):
         return np.array([one.split("/")[-2] for one in ids])
 
     def _walk(self) -> Iterator[str]:
-        folders, linked_folders, seen = [""], [], set()
+        folders, linked_folders, seen = [""], list[str](), set()
         # Links come last, so that a folder which is also linked to keeps its real name.
         while folders or linked_folders:
             linked_folders.sort(reverse=True)

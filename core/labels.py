@@ -53,7 +53,9 @@ class Labels:
         for name, first in parts[0]._columns().items():
             columns = [getattr(part, name) for part in parts]
             is_list = isinstance(first, list)
-            joined[name] = [x for one in columns for x in one] if is_list else np.concatenate(columns)
+            joined[name] = (
+                [x for one in columns for x in one] if is_list else np.concatenate(columns)
+            )
         return replace(parts[0], **joined)
 
     def with_errors(self, errors: list[str]) -> Self:
@@ -86,7 +88,9 @@ class LabelMaker:
         self._same_group = groups[:, None] == groups
         self._has_shared_names = self._same_group.sum() > len(groups)
 
-    def __call__(self, outputs: dict[str, NDArray[Any]], ids: list[str], errors: list[str]) -> Labels:
+    def __call__(
+        self, outputs: dict[str, NDArray[Any]], ids: list[str], errors: list[str]
+    ) -> Labels:
         cluster, confidence = outputs["cluster"], outputs["confidence"]
         if self._has_shared_names:
             confidence = (outputs["scores"] * self._same_group[cluster]).sum(1).clip(max=1)

@@ -69,7 +69,9 @@ def check_destination(folder: StrPath, replace: bool) -> None:
             "Choose a new or empty folder."
         )
     if own and not replace:
-        raise ModelError(f"{folder} already holds a model. Choose another folder or give --replace.")
+        raise ModelError(
+            f"{folder} already holds a model. Choose another folder or give --replace."
+        )
 
 
 def write_model(

@@ -66,7 +66,9 @@ class Preparation(BaseModel):
             image = resize(image, size, Image.Resampling.BICUBIC)
         return np.frombuffer(image.tobytes(), np.uint8).reshape(self.shape)
 
-    def picture(self, item: Item, side: int | None = None, max_pixels: int = MAX_PIXELS) -> Image.Image:
+    def picture(
+        self, item: Item, side: int | None = None, max_pixels: int = MAX_PIXELS
+    ) -> Image.Image:
         """Upright, opaque and 8-bit, in its own shape and colours."""
         picture = picture_of(item, side, max_pixels)
         if isinstance(picture, np.ndarray):
@@ -77,7 +79,11 @@ class Preparation(BaseModel):
     def prepare_all(self, items: Items, max_pixels: int = MAX_PIXELS) -> tuple[Pixels, list[str]]:
         """uint8 (N, H, W, C), and each image's error or "". An unreadable image stays black."""
         errors = [""] * len(items)
-        if isinstance(items, np.ndarray) and (items.dtype, items.shape[1:]) == (np.uint8, self.shape):
+        if (
+            isinstance(items, np.ndarray)
+            and items.dtype == np.uint8
+            and items.shape[1:] == self.shape
+        ):
             return np.ascontiguousarray(items), errors
         pixels = np.zeros((len(items), *self.shape), np.uint8)
         for row, item in enumerate(items):
@@ -88,7 +94,11 @@ class Preparation(BaseModel):
         return pixels, errors
 
     def _scaled(self, image: NDArray[Any]) -> Pixels:
-        if image.shape[2] == 4 and needs_range(image) and image[..., 3].min() == image[..., 3].max():
+        if (
+            image.shape[2] == 4
+            and needs_range(image)
+            and image[..., 3].min() == image[..., 3].max()
+        ):
             image = image[..., :3]  # an even alpha has its own scale, and says nothing
         return to_uint8(image, self.value_range, self.white_16_bit)
 

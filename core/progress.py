@@ -36,7 +36,7 @@ class Task:
             refresh_per_second=4,
             redirect_stdout=False,
         )
-        self._row = self.bar.add_task(title, total=total, completed=done, status="")
+        self._row = self.bar.add_task(title, total=total, completed=int(done), status="")
 
     @property
     def elapsed(self) -> float:

@@ -8,6 +8,10 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
+from .errors import InputError
+from .labels import UNREADABLE, Labels
+from .manifest import Manifest
+
 
 class Scores(NamedTuple):
     acc: float  # under the best one-to-one map from clusters to classes
@@ -26,3 +30,11 @@ def score(classes: ArrayLike, clusters: ArrayLike) -> Scores:
         float(normalized_mutual_info_score(classes, clusters, average_method="max")),
         float(adjusted_rand_score(classes, clusters)),
     )
+
+
+def score_labels(classes: ArrayLike, labels: Labels, manifest: Manifest) -> Scores:
+    """Over the readable images. Clusters that share a name count as one."""
+    readable = labels.cluster != UNREADABLE
+    if not readable.any():
+        raise InputError(f"No image can be read. The first one's error: {labels.error[0]}.")
+    return score(np.asarray(classes)[readable], np.array(manifest.groups)[labels.cluster[readable]])

@@ -45,16 +45,29 @@ class Source(ABC):
             "or an .npz file with a `labels` array."
         )
 
-    def take(self, rows: Sequence[int]) -> list[Item]:
-        """The images at ascending `rows`."""
-        wanted, items, start = set(rows), [], 0
+    def subset(self, rows: Sequence[int]) -> "Source":
+        """The images at ascending `rows`, under their own ids."""
+        if len(rows) == len(self):
+            return self
+        wanted, start = set(rows), 0
+        items: list[Item] = []
+        ids = []
         for chunk in self.chunks(1024):
-            for offset in range(len(chunk.ids)):
+            for offset, image_id in enumerate(chunk.ids):
                 if start + offset in wanted:
                     item = chunk.items[offset]
                     items.append(item.copy() if isinstance(item, np.ndarray) else item)
+                    ids.append(image_id)
             start += len(chunk.ids)
-        return items
+        subset = MemorySource(items, ids)
+        subset.passed_over = self.passed_over
+        return subset
+
+    def take(self, rows: Sequence[int]) -> list[Item]:
+        return [item for chunk in self.subset(rows).chunks(1024) for item in chunk.items]
+
+    def ids(self) -> list[str]:
+        return [one for chunk in self.chunks(4096) for one in chunk.ids]
 
     def prepared_sample(self, preparation: Preparation, count: int) -> Pixels:
         """The readable ones of up to `count` images, spread evenly over the set."""

@@ -91,7 +91,8 @@ def _glance(item: Item) -> _Glance | str:
             return "holds NaN or infinite values"
     else:
         width, height = picture.size
-        values = np.atleast_3d(picture.reduce(1 + max(picture.size) // (2 * GLANCE_SIDE)))[..., :3]
+        reduced = picture.reduce(1 + max(picture.size) // (2 * GLANCE_SIDE))
+        values = np.atleast_3d(np.asarray(reduced))[..., :3]
     levels = None
     if needs_range(values):
         # A few hot pixels should not decide how many bits a sensor has.

@@ -1,6 +1,7 @@
 """A trained model becomes a folder of ONNX encoders and centroid tables."""
 
 from .exporter import export_model
+from .matching import match_clusters
 from .weights import load_model
 
-__all__ = ["export_model", "load_model"]
+__all__ = ["export_model", "load_model", "match_clusters"]

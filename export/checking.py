@@ -1,5 +1,6 @@
 """A graph is kept only if onnxruntime gives torch's answers on real images."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..core.preparation import Pixels
 from ..train.view_model import ViewModel
 
 TOLERANCE = 2e-3
+LEAST_AGREEMENT = 0.99
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -29,8 +31,8 @@ class Graph:
         return dict(zip(self._names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
 
 
-def check_against_torch(graph: Graph, view: ViewModel, pixels: Pixels) -> None:
-    expected = view.outputs(pixels)
+def check_against_torch(content: bytes, view: ViewModel, pixels: Pixels) -> None:
+    graph, expected = Graph(content), view.outputs(pixels)
     for count, batch_size in ((1, 1), (3, 3), (len(pixels), 4 * view.preparation.batch_size)):
         got = graph.run(pixels[:count], batch_size)
         for name in ("embedding", "scores", "confidence"):
@@ -44,6 +46,24 @@ def check_against_torch(graph: Graph, view: ViewModel, pixels: Pixels) -> None:
         # Near a centroid, the square root magnifies rounding.
         if not np.allclose(got["outlier_score"], expected["outlier_score"][:count], 0.01, 0.5):
             raise _mismatch("outlier_score")
+
+
+def check_agreement(smaller: bytes, full: bytes, precision: str, pixels: Pixels, size: int) -> str:
+    """Raises unless the labels agree. Returns how well they do, and the speed."""
+    clusters, seconds = [], []
+    for graph in (Graph(smaller), Graph(full)):
+        graph.run(pixels[:size], size)
+        started = time.perf_counter()
+        clusters.append(graph.run(pixels, size)["cluster"])
+        seconds.append(time.perf_counter() - started)
+    agreement = float(np.mean(clusters[0] == clusters[1]))
+    found = f"{agreement:.1%} of {len(pixels):,} {precision} labels agree with fp32"
+    if agreement < LEAST_AGREEMENT:
+        raise ModelError(f"Only {found}, and 99% must. Nothing was written. Use --precision fp32.")
+    return (
+        f"{found}. On this CPU it runs at {seconds[1] / seconds[0]:.2f} times the speed, "
+        f"and it is {len(smaller) / len(full):.0%} of the size."
+    )
 
 
 def _mismatch(output: str) -> ModelError:

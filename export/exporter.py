@@ -3,27 +3,38 @@
 import copy
 import os
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.errors import InputError
-from ..core.manifest import Manifest, View, checksum
+from ..core.manifest import Manifest, Precision, View, checksum
 from ..core.model_folder import StrPath, check_destination, write_model
-from ..core.preparation import Pixels, Preparation
+from ..core.progress import Progress
 from ..core.reader import Data, open_data
-from ..train.estimator import CHECK_IMAGES, Clusterer
-from .checking import Graph, check_against_torch
+from ..train.estimator import Clusterer
+from .checking import check_against_torch, check_agreement
+from .precision import to_fp16, to_int8
 from .tracing import trace
 from .weights import centroids_bytes, load_model, weights_bytes
 
+AGREEMENT_BATCHES = 64
+FEWEST_TO_AGREE = 100  # fewer cannot show that 99% agree
+
 
 def export_model(
-    model: Clusterer | StrPath, folder: StrPath, images: Data | None = None, *, replace: bool = False
+    model: Clusterer | StrPath,
+    folder: StrPath,
+    images: Data | None = None,
+    *,
+    precision: Precision = "fp32",
+    replace: bool = False,
+    verbose: bool = False,
 ) -> Manifest:
     """Export a fitted estimator, or a model folder again.
 
     The graph is checked on `images`, or on the sample of its training set that an estimator keeps.
     """
+    if precision not in ("fp32", "fp16", "int8"):
+        raise InputError(f"There is no precision {precision!r}. Choose fp32, fp16 or int8.")
     check_destination(folder, replace)
     if isinstance(model, str | os.PathLike):
         if images is None:
@@ -31,16 +42,28 @@ def export_model(
         trained = load_model(model)
     else:
         check_is_fitted(model, "model_")
-        trained = model.model_
+        trained, images = model.model_, model.sample_ if images is None else images
     (view,) = (copy.deepcopy(one).cpu() for one in trained.views)
-    if images is None:
-        assert isinstance(model, Clusterer)
-        pixels = model.sample_
-    else:
-        pixels = open_data(images).prepared_sample(view.preparation, CHECK_IMAGES * view.preparation.batch_size)
+    wanted = (
+        view.check_size if precision == "fp32" else AGREEMENT_BATCHES * view.preparation.batch_size
+    )
+    pixels = open_data(images).prepared_sample(view.preparation, wanted)
+    if precision != "fp32" and len(pixels) < min(FEWEST_TO_AGREE, sum(trained.cluster_sizes)):
+        raise InputError(
+            f"{len(pixels)} images cannot check {precision}. Give {FEWEST_TO_AGREE} or more."
+        )
 
+    progress = Progress(verbose)
+    progress.say("Exporting to ONNX, and checking the graph against torch.")
     graph = trace(view).SerializeToString()
-    check_against_torch(Graph(graph), view, pixels)
+    check_against_torch(graph, view, pixels[: view.check_size])
+    if precision != "fp32":
+        # Half calibrate, so that agreement is also measured on images that did not.
+        smaller = to_fp16(view) if precision == "fp16" else to_int8(graph, pixels[::2])
+        progress.say(
+            check_agreement(smaller, graph, precision, pixels, view.preparation.batch_size)
+        )
+        graph = smaller
 
     stored = View(
         name="images",
@@ -68,6 +91,7 @@ def export_model(
         names=trained.names,
         cluster_sizes=trained.cluster_sizes,
         outlier_threshold=trained.outlier_threshold,
+        precision=precision,
         views=[stored],
         checksums=checksums,
     )

@@ -31,7 +31,9 @@ def load_model(folder: StrPath) -> TrainedModel:
     manifest = read_manifest(folder)
     views = []
     for stored in manifest.views:
-        view = ViewModel(stored.preparation, Encoder.from_config(stored.encoder), Head(**stored.head))
+        view = ViewModel(
+            stored.preparation, Encoder.from_config(stored.encoder), Head(**stored.head)
+        )
         view.load_state_dict(load(read_file(folder, manifest, stored.weights)))
         views.append(view)
     return TrainedModel(

@@ -79,7 +79,9 @@ class ConvDecoder(nn.Module):
             nn.Linear(code_size, 128 * down.third * across.third),
             nn.ReLU(inplace=True),
             nn.Unflatten(1, (128, down.third, across.third)),
-            nn.ConvTranspose2d(128, 64, 3, 2, padding, (1 - down.second % 2, 1 - across.second % 2)),
+            nn.ConvTranspose2d(
+                128, 64, 3, 2, padding, (1 - down.second % 2, 1 - across.second % 2)
+            ),
             nn.ReLU(inplace=True),
             nn.ConvTranspose2d(64, 32, 5, 2, 2, (1 - down.first % 2, 1 - across.first % 2)),
             nn.ReLU(inplace=True),

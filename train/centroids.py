@@ -2,7 +2,9 @@
 
 import warnings
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
@@ -12,11 +14,22 @@ from .head import squared_distances
 
 
 def k_means(codes: Tensor, count: int, seed: int, restarts: int = 20) -> Tensor:
+    fitted = _fit(codes.cpu().numpy(), count, seed, restarts)
+    return torch.from_numpy(fitted.cluster_centers_).to(codes)
+
+
+def k_means_labels(
+    codes: NDArray[np.float32], count: int, seed: int, restarts: int
+) -> NDArray[np.int64]:
+    """Numbered without gaps. There are fewer than `count` if the codes are too few or repeat."""
+    return np.unique(_fit(codes, count, seed, restarts).labels_, return_inverse=True)[1]
+
+
+def _fit(codes: NDArray[np.float32], count: int, seed: int, restarts: int) -> KMeans:
     # Threads add their sums in the order that they finish, which would unseat the seed.
     with threadpool_limits(1, "openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # empty clusters are handled by callers
-        fitted = KMeans(count, n_init=restarts, random_state=seed).fit(codes.cpu().numpy())
-    return torch.from_numpy(fitted.cluster_centers_).to(codes)
+        return KMeans(count, n_init=restarts, random_state=seed % 2**32).fit(codes)
 
 
 def nearest(codes: Tensor, centroids: Tensor) -> Tensor:

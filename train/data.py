@@ -36,6 +36,11 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.views[0])
 
+    def subset(self, rows: Tensor) -> "TrainingSet":
+        if len(rows) == len(self):
+            return self
+        return TrainingSet([view[rows].cpu().numpy() for view in self.views], self.device)
+
     def batch(self, rows: Tensor) -> Batch:
         views = [to_signed(view.index_select(0, rows)) for view in self.views]
         return Batch(rows, views, self.present[rows])

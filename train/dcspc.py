@@ -12,6 +12,7 @@ from .augmentation import Distortion
 from .autoencoder import ConvAutoencoder
 from .centroids import assign_leaving_none_empty, k_means
 from .data import Batch
+from .descriptor import describe
 from .estimator import Clusterer, Fitted
 from .head import Head
 from .losses import mean_squared_error
@@ -56,7 +57,7 @@ class DCSPC(Clusterer):
         codes = network.encoder.encode(run.data)
         head = Head.of(centroids)
         head.calibrate_outliers(codes)
-        return Fitted(network.encoder, head, codes)
+        return Fitted(network.encoder, head, codes, describe(run.data.views[0]))
 
     def _fine_tune(
         self, run: Run, network: ConvAutoencoder, centroids: Tensor, assigned: Tensor
@@ -68,7 +69,9 @@ class DCSPC(Clusterer):
             return codes, mean_squared_error(rebuilt, images)
 
         def sample_losses(codes: Tensor, rebuilding: Tensor, clusters: Tensor) -> Tensor:
-            return rebuilding + self.gamma * mean_squared_error(codes, centroids[clusters])  # eq. 15
+            return rebuilding + self.gamma * mean_squared_error(
+                codes, centroids[clusters]
+            )  # eq. 15
 
         def step(batch: Batch) -> Tensor:
             images = Distortion()(batch.views[0], run.generator) if self.augment else batch.views[0]

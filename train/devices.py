@@ -25,7 +25,7 @@ def choose_device(wanted: DeviceName) -> tuple[torch.device, str]:
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Emulated bfloat16 is slower than float32, and a GPU has nothing to gain on networks so small."""
+    """Emulated bfloat16 is slower than float32, and a GPU gains nothing on networks so small."""
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 

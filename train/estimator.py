@@ -19,9 +19,11 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from ..core.arrays import ValueRange
+from ..core.curves import Curves
 from ..core.errors import InputError, TrainingError
-from ..core.labels import UNREADABLE
-from ..core.preparation import Pixels, Preparation
+from ..core.labels import UNREADABLE, LabelMaker, Labels
+from ..core.manifest import Manifest
+from ..core.preparation import Preparation
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
 from ..core.source import Source
@@ -30,15 +32,27 @@ from .data import TrainingSet
 from .devices import DeviceName, choose_device, has_fast_bfloat16
 from .encoder import Encoder
 from .head import Head
-from .loading import Loaded, load
+from .loading import load
+from .quality import Quality, separation
 from .runner import Run
-from .view_model import TrainedModel, ViewModel, as_arrays
+from .view_model import TrainedModel, ViewModel
 
 LARGEST_DEFAULT_SIDE = 32
-CHECK_IMAGES = 16  # batches' worth kept for export to check the graph on
+MAX_IMAGES = 100_000
 
 # They say where and how loudly a fit runs, so they are not recorded with the model.
 _NOT_SETTINGS = ("device", "run_dir", "verbose", "random_state")
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a fit starts from."""
+
+    source: Source
+    seen: Survey
+    seed: int
+    device: torch.device
+    progress: Progress
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,7 @@ class Fitted:
     encoder: Encoder
     head: Head
     codes: Tensor  # of the training set, so that nothing encodes it again
+    looks: Tensor  # a description of the same images that training has not shaped
 
 
 @dataclass(repr=False, eq=False)
@@ -59,6 +74,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[
     size: Annotated[int, Field(ge=4, le=1024)] | None = None  # the longer side, in pixels
     crop: bool = False
     value_range: ValueRange | None = None
+    max_images: PositiveInt | None = None  # fit on a seeded sample of this many
     random_state: NonNegativeInt | None = 0
     device: DeviceName = "auto"
     bfloat16: bool | None = None  # None: where the CPU has instructions for it
@@ -78,9 +94,18 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[
         self._check_count(len(source), "images")
         progress.say(f"Training on {device.type} ({reason}).")
         seed = secrets.randbelow(2**31) if self.random_state is None else int(self.random_state)
+        self.curves_: Curves = {}
         with _repeatable():
-            self._fit(source, survey(source, self.value_range), seed, device, progress)
+            self._fit(Start(source, survey(source, self.value_range), seed, device, progress))
         return self
+
+    def fit_predict(self, X: Data, y: None = None) -> NDArray[np.int64]:  # noqa: N803
+        """Unlike `labels_`, this covers the images that `max_images` left out of the fit."""
+        source = open_data(X)
+        labels: NDArray[np.int64] = self.fit(source).labels_.copy()
+        if others := np.setdiff1d(np.arange(len(source)), self.rows_).tolist():
+            labels[others] = self.predict(source.subset(others))
+        return labels
 
     def predict(self, X: Data) -> NDArray[np.int64]:  # noqa: N803
         return self._outputs(X)["cluster"]
@@ -111,44 +136,93 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[
                 raise InputError(f"{name} cannot be {value!r}. {remedy}.") from None
         return settings
 
-    def _fit(
-        self, source: Source, seen: Survey, seed: int, device: torch.device, progress: Progress
-    ) -> None:
-        preparation = seen.preparation(self._side(seen), self.crop)
-        loaded = load(source, preparation, self._folder, progress)
-        progress.say(describe_reading(source, loaded.errors, preparation))
-        self._check_count(len(loaded.pixels), "readable images")
-        self._check_count(_count_distinct(loaded.pixels, self.n_clusters or 2), "different images")
-        bfloat16 = has_fast_bfloat16(device) if self.bfloat16 is None else self.bfloat16
-        run = Run(TrainingSet([loaded.pixels], device), seed, bfloat16, self._folder, progress)
-        self._finish(self._train(run), preparation, loaded, run)
+    def training_labels(self, manifest: Manifest) -> Labels:
+        """Of the images at `rows_`, as the exported model gives them. No encoder runs."""
+        readable = np.array(self.errors_) == ""
+        outputs = {name: one[np.cumsum(readable) - 1] for name, one in self.outputs_.items()}
+        return LabelMaker(manifest)(outputs, self.ids_, self.errors_)
 
-    def _finish(self, fitted: Fitted, preparation: Preparation, loaded: Loaded, run: Run) -> None:
-        head = fitted.head
-        outputs = as_arrays([head(part) for part in fitted.codes.split(8192)])
-        sizes = np.bincount(outputs["cluster"], minlength=head.n_clusters)
-        if not sizes.all():
-            raise TrainingError(
-                f"Only {np.count_nonzero(sizes)} of the {head.n_clusters} clusters have images: "
-                "the encoder cannot tell more apart. Ask for fewer clusters or train for longer."
-            )
-        settings = self.checked_settings()
-        self.model_ = TrainedModel(
-            views=[ViewModel(preparation, fitted.encoder, head)],
-            method=self.method,
-            settings={name: one for name, one in settings.items() if name not in _NOT_SETTINGS},
-            seed=run.seed,
-            cluster_sizes=sizes.tolist(),
-            names=[""] * head.n_clusters,
-        )
-        self.n_clusters_ = head.n_clusters
-        self.cluster_centers_ = head.centroids.cpu().numpy()
-        self.centroid_cluster_ = head.centroid_cluster.cpu().numpy()
-        self.labels_ = np.full(len(loaded.ids), UNREADABLE)
-        self.labels_[[not error for error in loaded.errors]] = outputs["cluster"]
+    def renumber(self, new_ids: list[int]) -> None:
+        """Cluster i becomes `new_ids[i]`."""
+        view = self.model_.views[0]
+        owners = view.head.centroid_cluster
+        owners.copy_(torch.tensor(new_ids).to(owners)[owners])
+        self._record(torch.from_numpy(self.outputs_["embedding"]).to(owners.device))
+
+    def _fit(self, start: Start) -> None:
+        preparation = start.seen.preparation(self._side(start.seen), self.crop)
+        source, progress = self._sample(start, MAX_IMAGES), start.progress
+        pixels, errors = load(source, preparation, self._folder, progress)
+        self._check_reading(source, errors, preparation, progress)
+        self._distinct(pixels)
+        bfloat16 = has_fast_bfloat16(start.device) if self.bfloat16 is None else self.bfloat16
+        run = Run(TrainingSet([pixels], start.device), start.seed, bfloat16, self._folder, progress)
         self.curves_ = run.curves
-        stride = max(1, len(loaded.pixels) // (CHECK_IMAGES * preparation.batch_size))
-        self.sample_ = np.array(loaded.pixels[::stride])
+        self._finish(self._train(run), preparation, source, errors, start)
+
+    def _sample(self, start: Start, default_limit: int) -> Source:
+        total, limit = len(start.source), self.max_images or default_limit
+        self.labels_ = np.full(total, UNREADABLE)
+        self.rows_ = np.sort(np.random.default_rng(start.seed).permutation(total)[:limit]).tolist()
+        if total > limit:
+            start.progress.say(
+                f"Fitting on a random {limit:,} of the {total:,} images (--max-images). "
+                "dcspc label labels them all."
+            )
+        return start.source.subset(self.rows_)
+
+    def _check_reading(
+        self, source: Source, errors: list[str], preparation: Preparation, progress: Progress
+    ) -> None:
+        failed = [error for error in errors if error]
+        text = f"Read {len(errors) - len(failed):,} images as {preparation}."
+        if failed:
+            text += f" {len(failed):,} could not be read (the first: {failed[0]})."
+        if source.passed_over:
+            text += f" Passed over {source.passed_over:,} other files."
+        progress.say(text)
+        self._check_count(len(errors) - len(failed), "readable images")
+
+    def _distinct(self, images: NDArray[Any]) -> Tensor:
+        """The first row of each different image."""
+        firsts: dict[bytes, int] = {}
+        for row, image in enumerate(images):
+            firsts.setdefault(hashlib.sha256(image).digest(), row)
+        self._check_count(len(firsts), "different images")
+        return torch.tensor(list(firsts.values()))
+
+    def _finish(
+        self,
+        fitted: Fitted,
+        preparation: Preparation,
+        source: Source,
+        errors: list[str],
+        start: Start,
+    ) -> None:
+        view = ViewModel(preparation, fitted.encoder, fitted.head)
+        count = fitted.head.n_clusters
+        clusters = view.head_outputs(fitted.codes)["cluster"]
+        if (filled := len(np.unique(clusters))) < count:
+            raise TrainingError(
+                f"Only {filled} of the {count} clusters have images: the encoder cannot tell "
+                "more apart. Ask for fewer clusters or train for longer."
+            )
+        settings = {n: one for n, one in self.checked_settings().items() if n not in _NOT_SETTINGS}
+        self.model_ = TrainedModel([view], self.method, settings, start.seed, [], [""] * count)
+        self.n_clusters_, self.ids_, self.errors_ = count, source.ids(), errors
+        self.sample_ = source.prepared_sample(preparation, view.check_size)
+        self._record(fitted.codes)
+        self.quality_ = Quality(
+            self.model_.cluster_sizes, separation(fitted.looks.cpu().numpy(), clusters)
+        )
+
+    def _record(self, codes: Tensor) -> None:
+        view = self.model_.views[0]
+        self.outputs_ = view.head_outputs(codes)
+        self.model_.cluster_sizes = np.bincount(self.outputs_["cluster"]).tolist()
+        self.cluster_centers_ = view.head.centroids.cpu().numpy()
+        self.centroid_cluster_ = view.head.centroid_cluster.cpu().numpy()
+        self.labels_[np.array(self.rows_)[np.array(self.errors_) == ""]] = self.outputs_["cluster"]
 
     def _side(self, seen: Survey) -> int:
         return self.size or min(max(seen.height, seen.width), LARGEST_DEFAULT_SIDE)
@@ -167,30 +241,12 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[
     def _outputs(self, images: Data) -> dict[str, NDArray[Any]]:
         check_is_fitted(self, "model_")
         view = self.model_.views[0]
-        loaded = load(open_data(images), view.preparation, None, Progress())
-        for image_id, error in zip(loaded.ids, loaded.errors, strict=True):
+        source = open_data(images)
+        pixels, errors = load(source, view.preparation, None, Progress())
+        for image_id, error in zip(source.ids(), errors, strict=True):
             if error:
                 raise InputError(f"Image {image_id}: {error}.")
-        return view.outputs(loaded.pixels)
-
-
-def describe_reading(source: Source, errors: list[str], preparation: Preparation) -> str:
-    failed = [error for error in errors if error]
-    text = f"Read {len(errors) - len(failed):,} images as {preparation}."
-    if failed:
-        text += f" {len(failed):,} could not be read (the first: {failed[0]})."
-    if source.passed_over:
-        text += f" Passed over {source.passed_over:,} other files."
-    return text
-
-
-def _count_distinct(pixels: Pixels, enough: int) -> int:
-    seen = set()
-    for image in pixels:
-        seen.add(hashlib.sha256(image).digest())
-        if len(seen) >= enough:
-            break
-    return len(seen)
+        return view.outputs(pixels)
 
 
 @contextmanager

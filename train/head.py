@@ -75,13 +75,14 @@ class Head(nn.Module):
 
     def forward(self, codes: Tensor) -> Outputs:
         distances = squared_distances(codes, self.centroids)  # (N, M)
-        scaled = distances / self.temperature
-        logits = self.bias - (scaled.log1p() if self.kernel == "student" else scaled)
-        scores = self._best_of_each_cluster(logits).softmax(1)  # (N, K)
+        scores = self.logits(distances).softmax(1)  # (N, K)
         outlier_score = distances.amin(1).sqrt() / self.outlier_distance
         return Outputs(scores.argmax(1), scores.amax(1), scores, codes, outlier_score)
 
-    def _best_of_each_cluster(self, logits: Tensor) -> Tensor:
+    def logits(self, distances: Tensor) -> Tensor:
+        """(N, K) from the squared distances to all centroids: each cluster's best."""
+        scaled = distances / self.temperature
+        logits = self.bias - (scaled.log1p() if self.kernel == "student" else scaled)
         owners = self.centroid_cluster.expand_as(logits)
         lowest = torch.full_like(logits[:, : self.n_clusters], -torch.inf)
         return lowest.scatter_reduce(1, owners, logits, "amax")

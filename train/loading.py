@@ -1,7 +1,6 @@
 """A source's images, prepared once and held as uint8."""
 
 import tempfile
-from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 
@@ -14,28 +13,24 @@ from ..core.progress import Progress
 from ..core.source import Chunk, Source
 
 
-@dataclass(frozen=True)
-class Loaded:
-    pixels: Pixels  # the readable images alone
-    ids: list[str]  # of every input
-    errors: list[str]
+def load(
+    source: Source, preparation: Preparation, spill: Path | None, progress: Progress
+) -> tuple[Pixels, list[str]]:
+    """The readable images, and every image's error or ""."""
 
-
-def load(source: Source, preparation: Preparation, spill: Path | None, progress: Progress) -> Loaded:
-    def prepare(chunk: Chunk) -> tuple[list[str], Pixels, list[str]]:
-        return chunk.ids, *preparation.prepare_all(chunk.items)
+    def prepare(chunk: Chunk) -> tuple[Pixels, list[str]]:
+        return preparation.prepare_all(chunk.items)
 
     pixels = _allocate((len(source), *preparation.shape), spill)
-    all_ids, all_errors, count = [], [], 0
+    all_errors, count = [], 0
     with progress.task("Reading images", len(source)) as task:
-        for ids, prepared, errors in ordered_map(prepare, source.chunks(32), usable_cores()):
+        for prepared, errors in ordered_map(prepare, source.chunks(32), usable_cores()):
             readable = prepared[[not error for error in errors]]
             pixels[count : count + len(readable)] = readable
             count += len(readable)
-            all_ids += ids
             all_errors += errors
-            task.advance(len(ids))
-    return Loaded(pixels[:count], all_ids, all_errors)
+            task.advance(len(errors))
+    return pixels[:count], all_errors
 
 
 def _allocate(shape: tuple[int, ...], spill: Path | None) -> Pixels:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,6 +37,8 @@ class Stage:
     refresh: Callable[[int], bool] = lambda epoch: False  # after each epoch; True stops the stage
     state: dict[str, Tensor] = field(default_factory=dict)  # what `refresh` changes in place
     later_epochs: float = 0  # the work after this stage, in its epochs, for the expected total
+    steps: int | None = None  # makes an epoch this many random batches, whatever the set's size
+    one_cycle: bool = False  # warm up to the learning rate, then let it fall to 0
 
 
 class Run:
@@ -82,18 +84,24 @@ class Run:
                     saved = time.monotonic()
         stage.network.eval()
 
-    def _epoch(self, stage: Stage, optimizer: torch.optim.Optimizer, epoch: int, task: Task) -> float:
+    def _epoch(
+        self, stage: Stage, optimizer: torch.optim.Optimizer, epoch: int, task: Task
+    ) -> float:
         self.generator.manual_seed(self.seed_for(stage.name, epoch))
-        order = torch.randperm(len(self.data), generator=self.generator).to(self.data.device)
+        batches = self._batches(stage)
+        drawn = sum(map(len, batches))
         total = torch.zeros((), device=self.data.device)  # read once an epoch: CUDA need not wait
         detail = f"loss {self.curves[stage.name][-1]:.4g}" if epoch else ""
         stage.network.train()
-        for rows in order.split(stage.batch_size):
+        for index, rows in enumerate(batches):
+            if stage.one_cycle:
+                done = (epoch + (index + 0.5) / len(batches)) / stage.epochs
+                optimizer.param_groups[0]["lr"] = stage.learning_rate * _one_cycle(done)
             loss = stage.step(self.data.batch(rows))
             optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             optimizer.step()
-            share = len(rows) / len(order)
+            share = len(rows) / drawn
             total += loss.detach() * share
             task.advance(share, detail)
             self._estimate_once(stage, task)
@@ -104,6 +112,13 @@ class Run:
                 f"Lower that stage's learning rate, which is {stage.learning_rate:g}."
             )
         return float(total)
+
+    def _batches(self, stage: Stage) -> Sequence[Tensor]:
+        count = len(self.data)
+        size = min(stage.batch_size, count)
+        wanted = stage.steps * size if stage.steps else count
+        passes = [torch.randperm(count, generator=self.generator) for _ in range(0, wanted, count)]
+        return torch.cat(passes)[:wanted].to(self.data.device).split(size)  # type: ignore[no-any-return]
 
     def _resume(self, stage: Stage, optimizer: torch.optim.Optimizer) -> Checkpoint:
         # Each key takes in the one before, so a change redoes its own stage and those after it.
@@ -127,6 +142,11 @@ class Run:
         left = task.seconds_for(task.total - task.done + stage.later_epochs)
         total = time.monotonic() - self._started + left
         self.progress.say(f"Expected training time: about {duration(total)} in all.")
+
+
+def _one_cycle(done: float, peak_at: float = 0.15) -> float:
+    falling = (1 + math.cos(math.pi * (done - peak_at) / (1 - peak_at))) / 2
+    return done / peak_at if done < peak_at else falling
 
 
 def _digest(value: object) -> str:

@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ..core.errors import InputError
+from .options import say
+from .train import train_and_save
+
+HELD_BACK_EVERY = 6
+MARKER = ".dcspc-demo"
+
+
+def demo(
+    output: Annotated[Path, Option("--output", "-o", help="Where its files go.")] = Path("demo"),
+) -> None:
+    """Train on bundled digits, serve the model, and label new digits through it."""
+    import numpy as np
+    from PIL import Image
+    from sklearn.datasets import load_digits
+
+    from ..core.model_folder import run_folder
+    from ..core.reader import open_data
+    from ..core.scores import score
+    from ..serve import Client, Server
+    from ..train import AutoCluster
+
+    if output.exists() and not (output / MARKER).exists() and any(output.iterdir()):
+        raise InputError(f"{output} holds other files. Choose another folder with -o.")
+    output.mkdir(parents=True, exist_ok=True)
+    (output / MARKER).touch()
+    model, folder = output / "model", output / "images"
+
+    digits = load_digits()
+    images = np.rint(digits.images * 255 / 16).astype(np.uint8)
+    held_back = np.arange(len(images)) % HELD_BACK_EVERY == 0
+    files = [folder / str(digits.target[row]) / f"{row}.png" for row in np.flatnonzero(held_back)]
+    for file, image in zip(files, images[held_back], strict=True):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(file)
+
+    say(f"Clustering {np.sum(~held_back):,} handwritten digits, without their labels.")
+    estimator = AutoCluster(10, run_dir=run_folder(model), verbose=True)
+    train_and_save(estimator, open_data(images[~held_back]), model)
+    with Server(model, port=0) as server, Client(server.address) as client:
+        say(f"\nLabelling {len(files)} held-back digits through grpc://{server.address}")
+        clusters = client.label(files).cluster
+    print(f"Held-back digits: {score(digits.target[held_back], clusters)}", flush=True)
+    say(f"\nTry next:\n  dcspc label {model} {folder} -o labels.csv\n  dcspc serve {model}")

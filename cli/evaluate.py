@@ -1,0 +1,25 @@
+from . import options
+
+
+def evaluate(
+    model: options.ModelOrServer,
+    data: options.Data,
+    value_range: options.ValueRange = None,
+    device: options.Device = "auto",
+    token_file: options.TokenFile = None,
+    tls_ca: options.TlsCa = None,
+) -> None:
+    """Score a model against sub-folder names or a `labels` array."""
+    from ..core.reader import open_data
+    from ..core.scores import score_labels
+
+    source, levels = open_data(data), options.parse_range(value_range)
+    classes = source.true_labels()
+    with options.open_model(model, device, token_file, tls_ca, value_range=levels) as labeling:
+        labels, manifest = labeling.label_with_manifest(source, verbose=True)
+    scores = score_labels(classes, labels, manifest)
+    if unreadable := sum(map(bool, labels.error)):
+        options.say(
+            f"{unreadable:,} of {len(labels):,} images could not be read, and are left out."
+        )
+    print(scores)

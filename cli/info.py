@@ -1,0 +1,41 @@
+from typing import TYPE_CHECKING
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..core.manifest import Manifest
+
+
+def info(
+    model: options.ModelOrServer, token_file: options.TokenFile = None, tls_ca: options.TlsCa = None
+) -> None:
+    """Describe a model."""
+    from ..core.model_folder import read_file, read_manifest
+
+    if options.is_server(model):
+        with options.open_model(model, "cpu", token_file, tls_ca) as client:
+            manifest = client.manifest
+    else:
+        manifest = read_manifest(model)
+        for file in manifest.checksums:
+            read_file(model, manifest, file)
+    view = manifest.views[0]
+    given = {name: value for name, value in manifest.settings.items() if value is not None}
+    facts = {
+        "Model": f"{manifest.model_id} (format {manifest.format_version}, {manifest.precision})",
+        "Method": f"{manifest.method}, seed {manifest.seed}",
+        "Settings": " ".join(f"{name}={value}" for name, value in given.items()),
+        "Input": view.preparation,
+        "Encoder": f"{view.encoder['kind']}, {view.embedding_size} numbers an image",
+        "Clusters": f"{manifest.n_clusters}, with {view.head['n_centroids']} centroids",
+        "Outliers": f"outlier_score above {manifest.outlier_threshold:g}",
+    }
+    for title, fact in facts.items():
+        print(f"{title:<10}{fact}")
+    print(f"\n{cluster_lines(manifest)}")
+
+
+def cluster_lines(manifest: "Manifest") -> str:
+    rows = enumerate(zip(manifest.cluster_sizes, manifest.names, strict=True))
+    lines = [f"{cluster:>7}  {size:>15,}  {name}".rstrip() for cluster, (size, name) in rows]
+    return "\n".join(["cluster  training images  name", *lines])

@@ -1,0 +1,78 @@
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ..core.errors import InputError
+from . import options
+from .options import say
+
+
+def label(
+    model: options.ModelOrServer,
+    data: options.Data,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="A .csv, .jsonl or .parquet file. Default: standard output."),
+    ] = None,
+    form: Annotated[
+        Literal["csv", "jsonl"], Option("--format", help="For standard output.")
+    ] = "csv",
+    embeddings: Annotated[bool, Option("--embeddings", help="Add each image's vector.")] = False,
+    sort_into: Annotated[
+        Path | None, Option(help="Fill this new or empty folder with a sub-folder a cluster.")
+    ] = None,
+    copy: Annotated[bool, Option("--copy", help="Sort copies instead of links.")] = False,
+    min_confidence: Annotated[float, Option(help="Sort images below this into _doubtful.")] = 0.0,
+    outlier_threshold: options.OutlierThreshold = None,
+    value_range: options.ValueRange = None,
+    replace: Annotated[bool, Option("--replace", help="Write over any file at --output.")] = False,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one.")
+    ] = None,
+    token_file: options.TokenFile = None,
+    tls_ca: options.TlsCa = None,
+) -> None:
+    """Label images, into a table or sorted folders."""
+    from ..core.reader import open_data
+    from ..serve.job import label_to_files, label_to_stream
+    from ..serve.sorting import DOUBTFUL, Sorter
+
+    if (copy or min_confidence) and not sort_into:
+        raise InputError("--copy and --min-confidence are about sorting. Give --sort-into DIR too.")
+    if output == Path("-"):
+        if sort_into:
+            raise InputError("A job that sorts cannot write to a pipe. Give -o a file's name.")
+        output = None
+    sorter = Sorter(sort_into, copy=copy, min_confidence=min_confidence) if sort_into else None
+    source = open_data(data)
+    with options.open_model(
+        model,
+        device,
+        token_file,
+        tls_ca,
+        threads=threads,
+        ray=ray,
+        value_range=options.parse_range(value_range),
+        outlier_threshold=outlier_threshold,
+    ) as labeling:
+        if output or sorter:
+            summary = label_to_files(
+                labeling, source, output, sorter=sorter, embeddings=embeddings, replace=replace,
+                verbose=True,
+            )  # fmt: skip
+        else:
+            summary = label_to_stream(
+                labeling, source, sys.stdout.buffer, form, embeddings=embeddings
+            )
+    say(summary)
+    if output:
+        say(f"Table: {output}")
+    if sorter:
+        aside = f", and set {sorter.doubtful:,} aside in {DOUBTFUL}" if min_confidence else ""
+        say(f"Sorted {sorter.sorted:,} images into {sort_into}{aside}.")
+    if not summary.labelled:
+        raise InputError("No image could be labelled. The error column gives each one's cause.")

@@ -1,0 +1,83 @@
+"""Arguments and options that several commands share."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from ..core.errors import InputError
+
+if TYPE_CHECKING:
+    from ..serve.labeling import Labeling
+
+DeviceName = Literal["auto", "cpu", "cuda"]
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
+ModelOrServer = Annotated[
+    str, Argument(metavar="MODEL", help="A model folder, grpc://HOST:PORT, or grpcs:// for TLS.")
+]
+Data = Annotated[Path, Argument(metavar="DATA", help="A folder, an image, an .npy or .npz file.")]
+Device = Annotated[DeviceName, Option(help="auto takes CUDA if it works.")]
+Threads = Annotated[int | None, Option(min=1, help="Cores to use. Default: all.")]
+Precision = Annotated[
+    Literal["fp32", "fp16", "int8"], Option(help="Kept only if 99% of labels agree with fp32.")
+]
+ValueRange = Annotated[
+    str | None, Option(metavar="LOW,HIGH", help="Black and white, for floats or 16-bit images.")
+]
+OutlierThreshold = Annotated[
+    float | None, Option(help="Mark images whose outlier_score is above this. Default: 1.")
+]
+TokenFile = Annotated[Path | None, Option(help="Holds the bearer token. Default: $DCSPC_TOKEN.")]
+TlsCa = Annotated[Path | None, Option(help="PEM certificate by which to trust the server.")]
+
+
+def say(text: object) -> None:
+    """To standard error, so that results can go down a pipe."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def parse_range(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"{text} is not a value range. Give LOW,HIGH, such as 0,1.") from None
+    return low, high
+
+
+def is_server(model: str) -> bool:
+    return model.startswith(("grpc://", "grpcs://"))
+
+
+@contextmanager
+def open_model(
+    model: str,
+    device: DeviceName,
+    token_file: Path | None = None,
+    tls_ca: Path | None = None,
+    *,
+    threads: int | None = None,
+    ray: str | None = None,
+    **shared: Any,
+) -> Iterator["Labeling"]:
+    from .. import serve
+    from ..serve.access import read_token
+
+    if is_server(model):
+        if ray:
+            raise InputError("--ray runs the model itself. Give a model folder, not a server.")
+        token = read_token(token_file) if token_file else None
+        with serve.Client(model, token=token, tls_ca=tls_ca, **shared) as client:
+            yield client
+    elif ray:
+        with serve.RayLabeler(model, ray, device, threads=threads, **shared) as on_ray:
+            yield on_ray
+    else:
+        labeler = serve.Labeler(model, device, threads=threads, **shared)
+        say(f"Running on {labeler.describe_device()}.")
+        yield labeler

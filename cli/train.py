@@ -1,0 +1,122 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ..core.errors import InputError, ModelError
+from . import options
+from .options import say
+
+if TYPE_CHECKING:
+    from ..core.manifest import Manifest
+    from ..core.source import Source
+    from ..train import Clusterer
+
+
+def train(
+    data: options.Data,
+    output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
+    k: Annotated[int | None, Option("-k", help="How many clusters. Default: estimated.")] = None,
+    method: Annotated[str, Option(help="auto, or dcspc for the paper's.")] = "auto",
+    augment: Annotated[bool, Option("--augment", help="With dcspc: DCSPC+DA.")] = False,
+    encoder: Annotated[
+        str | None, Option(help="cae, a Hugging Face name or a folder. Default: by the images.")
+    ] = None,
+    size: Annotated[int | None, Option(help="The longer side that images are resized to.")] = None,
+    crop: Annotated[
+        bool, Option("--crop", help="Cut to the centre instead of stretching.")
+    ] = False,
+    value_range: options.ValueRange = None,
+    max_images: Annotated[
+        int | None, Option(help="Fit on a sample. Default: 8,000 if pretrained, else 100,000.")
+    ] = None,
+    epochs: Annotated[int | None, Option(help="Of fine-tuning.")] = None,
+    pretrain_epochs: Annotated[int | None, Option(help="Of the stage before it.")] = None,
+    others: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any other setting.")
+    ] = None,
+    seed: int = 0,
+    device: options.Device = "auto",
+    precision: options.Precision = "fp32",
+    replace: Annotated[
+        bool, Option("--replace", help="Replace the model there, keeping its ids and names.")
+    ] = False,
+) -> None:
+    """Learn clusters from unlabelled images, and export the model."""
+    from ..core.model_folder import check_destination, run_folder
+    from ..core.reader import open_data
+
+    check_destination(output, replace)
+    source = open_data(data)
+    given = {
+        "n_clusters": k,
+        "augment": augment or None,
+        "encoder": encoder,
+        "size": size,
+        "crop": crop,
+        "value_range": options.parse_range(value_range),
+        "max_images": max_images,
+        "epochs": epochs,
+        "pretrain_epochs": pretrain_epochs,
+        "random_state": seed,
+        "device": device,
+    }
+    settings = {name: value for name, value in given.items() if value is not None}
+    settings |= {name: value for name, _, value in (one.partition("=") for one in others or [])}
+    estimator = _estimator(method, settings | {"run_dir": run_folder(output), "verbose": True})
+    try:
+        train_and_save(estimator, source, output, precision)
+    except KeyboardInterrupt:
+        say("Interrupted. The same command goes on from the last checkpoint.")
+        raise
+
+
+def train_and_save(
+    estimator: "Clusterer", source: "Source", folder: Path, precision: Any = "fp32"
+) -> "Manifest":
+    from ..core.curves import write_curves
+    from ..core.files import replacing
+    from ..core.folder_source import OUTPUT_MARKER
+    from ..core.model_folder import MANIFEST, run_folder
+    from ..export import export_model, match_clusters
+    from ..report import write_report
+    from ..serve import tables
+
+    replacing_one = (folder / MANIFEST).exists()
+    run = run_folder(folder)
+    estimator.fit(source)
+    fitted_on = source.subset(estimator.rows_)
+    run.mkdir(parents=True, exist_ok=True)
+    (run / OUTPUT_MARKER).touch()
+    if replacing_one:
+        try:
+            say(match_clusters(estimator, folder, source))
+        except ModelError as error:
+            say(f"Ids and names start afresh, since the old model cannot be loaded. {error}")
+    manifest = export_model(
+        estimator, folder, fitted_on, precision=precision, replace=replacing_one, verbose=True
+    )
+    labels = estimator.training_labels(manifest)
+    with replacing(run / "labels.csv") as partial, partial.open("wb") as table:
+        tables.write([labels], table, "csv")
+    write_curves(folder, manifest, estimator.curves_)
+    report = run / "report.html"
+    write_report(report, fitted_on, labels, manifest, curves=estimator.curves_, replace=True)
+    say(estimator.quality_)
+    say(f"Model:  {folder}\nLabels: {run / 'labels.csv'}\nReport: {report}")
+    return manifest
+
+
+def _estimator(method: str, settings: dict[str, Any]) -> "Clusterer":
+    from ..train import METHODS
+
+    if method not in METHODS:
+        raise InputError(f"There is no method {method}. Choose from {', '.join(METHODS)}.")
+    known = METHODS[method]().get_params()
+    if unknown := settings.keys() - known.keys():
+        raise InputError(
+            f"--method {method} has no setting {min(unknown)}. It has {', '.join(known)}."
+        )
+    estimator = METHODS[method](**settings)
+    estimator.set_params(**estimator.checked_settings())
+    return estimator

@@ -1,0 +1,79 @@
+"""Giving clusters names. Only the manifest changes."""
+
+import json
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from .errors import InputError
+from .manifest import Manifest
+from .model_folder import StrPath, read_manifest, write_manifest
+
+LONGEST_NAME = 100
+
+
+class _NamesFile(BaseModel):
+    model_id: str
+    names: dict[int, str]
+
+
+def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifest:
+    """From {cluster: name}, or the file that the report downloads. "" takes a name away."""
+    manifest = read_manifest(model)
+    if not isinstance(names, Mapping):
+        names = _read_names(Path(names), manifest.model_id)
+    updated = list(manifest.names)
+    for cluster, name in names.items():
+        if cluster not in range(manifest.n_clusters):
+            raise InputError(
+                f"There is no cluster {cluster!r}. Choose from 0 to {manifest.n_clusters - 1}."
+            )
+        updated[cluster] = _cleaned(name, cluster)
+    manifest = manifest.model_copy(update={"names": updated})
+    write_manifest(model, manifest)
+    return manifest
+
+
+def _cleaned(name: str, cluster: int) -> str:
+    """Names that look the same are the same: accents and spaces have one spelling."""
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    if len(name) > LONGEST_NAME or any(unicodedata.category(one) in ("Cc", "Cs") for one in name):
+        raise InputError(
+            f"The name of cluster {cluster} cannot be used. "
+            f"Give at most {LONGEST_NAME} characters, and no control characters."
+        )
+    return name
+
+
+def _read_names(path: Path, model_id: str) -> dict[int, str]:
+    form = '{"model_id": "...", "names": {"0": "rose"}}'
+    try:
+        file = _NamesFile.model_validate(
+            json.loads(path.read_bytes(), object_pairs_hook=_no_repeats)
+        )
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        raise InputError(f"{path} is not a names file ({cause}). Write it as {form}.") from None
+    except ValueError as error:
+        raise InputError(
+            f"{path} is not usable JSON ({error}). Save it in UTF-8 as {form}."
+        ) from None
+    if file.model_id != model_id:
+        raise InputError(
+            f"{path} was made for model {file.model_id!r}, and this is {model_id!r}. "
+            "Name the clusters in this model's own report."
+        )
+    return file.names
+
+
+def _no_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise ValueError(f"{key!r} is given twice")
+    return found

@@ -1,0 +1,77 @@
+"""Carries an old model's cluster ids and names over to the model that replaces it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..core.labels import UNREADABLE
+from ..core.model_folder import StrPath
+from ..core.reader import Data, open_data
+from ..core.source import spread
+from ..train.estimator import Clusterer
+from ..train.view_model import ViewModel
+from .weights import load_model
+
+LEAST_SHARE = 0.6  # of a new cluster must come from an old one, or the old name would mislead
+BATCHES = 64
+
+
+@dataclass(frozen=True)
+class Matching:
+    kept: int
+    moved: dict[int, int]  # old ids beyond the new count, and the ids that they have now
+    lost: dict[int, str]  # old clusters with no match, and their names
+    new: list[int]
+
+    def __str__(self) -> str:
+        lines = [f"{self.kept} clusters match the old model's, and keep their ids and names."]
+        lines += [
+            f"Old cluster {old} is now {new}, with its name." for old, new in self.moved.items()
+        ]
+        if self.lost:
+            lost = (f"{old} ({name})" if name else str(old) for old, name in self.lost.items())
+            lines.append(f"Old clusters with no match: {', '.join(lost)}.")
+        if self.new:
+            lines.append(f"New clusters with no match: {', '.join(map(str, self.new))}.")
+        return "\n".join(lines)
+
+
+def match_clusters(estimator: Clusterer, old_model: StrPath, images: Data) -> Matching:
+    """Renumber and name a fitted estimator's clusters. `images` are those it was fitted on."""
+    old = load_model(old_model)
+    count, old_count = estimator.n_clusters_, len(old.names)
+    overlap = np.zeros((count, old_count))
+    np.add.at(overlap, _both_labels(estimator, old.views[0], images), 1)
+
+    names = np.array(old.names)
+    acts_as_one = ((names[:, None] == names) & (names != "")) | np.eye(old_count, dtype=bool)
+    fits = overlap @ acts_as_one > LEAST_SHARE * overlap.sum(1, keepdims=True)
+    pairs = zip(*linear_sum_assignment(fits * (overlap + 1), maximize=True), strict=True)
+    matched = {int(new): int(was) for new, was in pairs if fits[new, was]}
+
+    ids = {new: was for new, was in matched.items() if was < count}
+    free = sorted(set(range(count)) - set(ids.values()))
+    ids |= zip([new for new in range(count) if new not in ids], free, strict=True)
+    estimator.renumber([ids[new] for new in range(count)])
+    for new, was in matched.items():
+        estimator.model_.names[ids[new]] = old.names[was]
+    return Matching(
+        kept=sum(was < count for was in matched.values()),
+        moved={was: ids[new] for new, was in matched.items() if was >= count},
+        lost={was: name for was, name in enumerate(old.names) if was not in matched.values()},
+        new=sorted(ids[new] for new in range(count) if new not in matched),
+    )
+
+
+def _both_labels(
+    estimator: Clusterer, old: ViewModel, images: Data
+) -> tuple[np.ndarray, np.ndarray]:
+    new = estimator.model_.views[0]
+    rows = np.flatnonzero(estimator.labels_ != UNREADABLE)
+    if old.encodes_like(new):  # a frozen encoder: the codes are at hand
+        return estimator.labels_[rows], old.assign(estimator.outputs_["embedding"])
+    rows = rows[spread(len(rows), BATCHES * old.preparation.batch_size)]
+    pixels, errors = old.preparation.prepare_all(open_data(images).take(rows.tolist()))
+    readable = np.array(errors) == ""
+    return estimator.labels_[rows][readable], old.outputs(pixels)["cluster"][readable]

@@ -1,0 +1,74 @@
+"""Smaller graphs: the encoder in fp16 or int8. The head stays in fp32."""
+
+import copy
+import tempfile
+from pathlib import Path
+
+import onnx
+from torch import Tensor
+
+from ..core.preparation import Pixels
+from ..train.data import to_signed
+from ..train.head import Outputs
+from ..train.view_model import ViewModel
+from .tracing import quietly, trace
+
+CALIBRATION_BATCH = 16
+
+
+class _HalfView(ViewModel):
+    def forward(self, pixels: Tensor) -> Outputs:
+        outputs: Outputs = self.head(self.encoder(to_signed(pixels).half()).float())
+        return outputs
+
+
+def to_fp16(view: ViewModel) -> bytes:
+    half = _HalfView(view.preparation, copy.deepcopy(view.encoder).half(), view.head)
+    return trace(half).SerializeToString()
+
+
+def to_int8(graph: bytes, pixels: Pixels) -> bytes:
+    """Convolutions get fixed scales from `pixels`; transformers get theirs as they run."""
+    from onnxruntime import quantization
+
+    model = onnx.load_from_string(graph)
+    encoder = _nodes_before("embedding", model.graph)
+    is_transformer = any(node.op_type == "Softmax" for node in encoder)
+    kinds = ["MatMul"] if is_transformer else ["Conv", "Gemm", "Relu"]
+    options = {
+        "op_types_to_quantize": kinds,
+        "nodes_to_quantize": [node.name for node in encoder if node.op_type in kinds],
+        "per_channel": True,
+        "reduce_range": True,  # full 8-bit weights overflow on CPUs without VNNI
+    }
+    with tempfile.TemporaryDirectory() as folder, quietly():
+        source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
+        model.graph.ClearField("value_info")  # the quantiser transposes weights under their names
+        onnx.save(model, source)
+        if is_transformer:
+            quantization.quantize_dynamic(source, target, **options)
+        else:
+            unsigned = quantization.QuantType.QUInt8
+            reader = _Calibration(pixels)
+            quantization.quantize_static(
+                source, target, reader, activation_type=unsigned, **options
+            )
+        return target.read_bytes()
+
+
+class _Calibration:
+    def __init__(self, pixels: Pixels) -> None:
+        starts = range(0, len(pixels), CALIBRATION_BATCH)
+        self._batches = ({"images": pixels[i : i + CALIBRATION_BATCH]} for i in starts)
+
+    def get_next(self) -> dict[str, Pixels] | None:
+        return next(self._batches, None)
+
+
+def _nodes_before(output: str, graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    needed, nodes = {output}, []
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            nodes.append(node)
+    return nodes

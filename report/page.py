@@ -1,0 +1,99 @@
+"""Fills the page's template and writes it."""
+
+import base64
+import hashlib
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+
+from ..core.arrays import ValueRange
+from ..core.curves import Curves
+from ..core.errors import InputError
+from ..core.files import check_output, replacing
+from ..core.labels import Labels
+from ..core.manifest import Manifest
+from ..core.model_folder import StrPath
+from ..core.naming import LONGEST_NAME
+from ..core.reader import Data, open_data
+from .selection import closest_pairs, lay_out_map, select_groups, select_outliers
+from .thumbnails import thumbnails
+
+SIGNATURE = b'<meta name="generator" content="dcspc">'
+LISTED_UNREADABLE = 200
+CURVE_POINTS = 200
+
+
+def check_report_path(path: StrPath, replace: bool = False) -> None:
+    def is_report(path: Path) -> bool:
+        with path.open("rb") as file:
+            return SIGNATURE in file.read(256)
+
+    check_output(Path(path), replace, "a report from dcspc", is_report)
+
+
+def write_report(
+    path: StrPath,
+    images: Data,
+    labels: Labels,
+    manifest: Manifest,
+    *,
+    curves: Curves | None = None,
+    value_range: ValueRange | None = None,
+    replace: bool = False,
+) -> None:
+    """`labels` are those of `images`, with embeddings. No encoder runs here."""
+    check_report_path(path, replace)
+    source = open_data(images)
+    if labels.embedding is None or len(labels) != len(source):
+        raise InputError("A report needs these images' labels. Label them with embeddings=True.")
+    groups, outliers = select_groups(labels, manifest), select_outliers(labels)
+    points = lay_out_map(labels, groups)
+    shown = [row for group in groups for row in group.typical + group.doubtful]
+    shown += outliers + [point[0] for point in points]
+    pictures = thumbnails(source, shown, manifest.views[0].preparation.with_range(value_range))
+    unreadable = [(one, error) for one, error in zip(labels.id, labels.error, strict=True) if error]
+
+    files = resources.files(__package__)
+    script = files.joinpath("page.js").read_text("utf-8")
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters["count"] = "{:,}".format
+    page = environment.from_string(files.joinpath("page.html").read_text("utf-8")).render(
+        style=files.joinpath("page.css").read_text("utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        manifest=manifest,
+        longest_name=LONGEST_NAME,
+        readable=len(labels) - len(unreadable),
+        passed_over=source.passed_over,
+        groups=groups,
+        largest=max(1, *(len(group.rows) for group in groups)),
+        pairs=closest_pairs(labels, groups),
+        points=points,
+        outliers=outliers,
+        outlier_count=int(labels.outlier.sum()),
+        unreadable=unreadable[:LISTED_UNREADABLE],
+        unreadable_count=len(unreadable),
+        curves={name: _curve(losses) for name, losses in (curves or {}).items() if losses},
+        images={row: [picture, _caption(labels, row)] for row, picture in pictures.items()},
+    )
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with replacing(Path(path)) as partial:
+        partial.write_text(page, "utf-8")
+
+
+def _caption(labels: Labels, row: int) -> str:
+    return (
+        f"{labels.id[row]}\ncluster {labels.cluster[row]}, confidence {labels.confidence[row]:.2f}"
+        f"\noutlier score {labels.outlier_score[row]:.2f}"
+    )
+
+
+def _curve(losses: list[float]) -> dict[str, object]:
+    """A polyline in a 100 by 100 box."""
+    x = np.linspace(0, 1, max(2, min(CURVE_POINTS, len(losses))))
+    y = np.interp(x * (len(losses) - 1), np.arange(len(losses)), losses)
+    y = 1 - (y - y.min()) / (np.ptp(y) or 1)
+    line = " ".join(f"{100 * a:.1f},{100 * b:.1f}" for a, b in zip(x, y, strict=True))
+    return {"line": line, "first": losses[0], "last": losses[-1], "epochs": len(losses)}

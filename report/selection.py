@@ -1,0 +1,97 @@
+"""Which of the images the page shows. How many does not grow with the set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
+from sklearn.metrics import euclidean_distances
+
+from ..core.labels import Labels
+from ..core.manifest import Manifest
+
+STRIP = 12  # typical or doubtful images of one group
+IN_ALL_STRIPS = 1200
+ON_MAP = 1200
+OUTLIERS = 48
+CLOSEST_PAIRS = 8
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Group:
+    """A cluster, or the clusters that share a name."""
+
+    clusters: list[int]
+    name: str
+    rows: Rows
+    typical: list[int]
+    doubtful: list[int]
+
+    @property
+    def title(self) -> str:
+        return ("Cluster " if len(self.clusters) == 1 else "Clusters ") + ", ".join(
+            map(str, self.clusters)
+        )
+
+
+def select_groups(labels: Labels, manifest: Manifest) -> list[Group]:
+    assert labels.embedding is not None
+    firsts = sorted(set(manifest.groups))
+    strip = max(1, min(STRIP, IN_ALL_STRIPS // (2 * len(firsts))))
+    groups = []
+    for first in firsts:
+        clusters = [cluster for cluster, one in enumerate(manifest.groups) if one == first]
+        rows = np.flatnonzero(np.isin(labels.cluster, clusters))
+        by_confidence = rows[np.argsort(labels.confidence[rows], kind="stable")]
+        doubtful = by_confidence[: min(strip, len(rows) // 2)]
+        # Of the surer half, those nearest to a centroid: the surest alone are extremes.
+        sure = by_confidence[max(len(doubtful), min(len(rows) // 2, len(rows) - strip)) :]
+        typical = sure[np.argsort(labels.outlier_score[sure], kind="stable")][:strip]
+        groups.append(
+            Group(clusters, manifest.names[first], rows, typical.tolist(), doubtful.tolist())
+        )
+    return groups
+
+
+def select_outliers(labels: Labels) -> list[int]:
+    rows = np.flatnonzero(labels.outlier)
+    farthest: list[int] = rows[np.argsort(-labels.outlier_score[rows])][:OUTLIERS].tolist()
+    return farthest
+
+
+def closest_pairs(labels: Labels, groups: list[Group]) -> list[tuple[int, int, float]]:
+    """Pairs of groups, with the gap between their means over their spread, smallest first."""
+    assert labels.embedding is not None
+    filled = [index for index, group in enumerate(groups) if len(group.rows) > 1]
+    if len(filled) < 2:
+        return []
+    codes = [labels.embedding[groups[index].rows] for index in filled]
+    means = np.stack([one.mean(0) for one in codes])
+    spreads = np.sqrt([one.var(0).sum() for one in codes])
+    gaps = euclidean_distances(means) / (spreads[:, None] + spreads + 1e-9)
+    first, second = np.triu_indices(len(filled), 1)
+    order = np.argsort(gaps[first, second])[:CLOSEST_PAIRS]
+    return [(filled[first[i]], filled[second[i]], float(gaps[first[i], second[i]])) for i in order]
+
+
+def lay_out_map(labels: Labels, groups: list[Group]) -> list[tuple[int, int, float, float]]:
+    """A sample of each group as (row, group, x, y), with x and y from 0 to 1."""
+    assert labels.embedding is not None
+    random, share = np.random.default_rng(0), ON_MAP / max(1, sum(len(g.rows) for g in groups))
+    picked = [
+        (int(row), index)
+        for index, group in enumerate(groups)
+        for row in random.permutation(group.rows)[: max(3, round(share * len(group.rows)))]
+    ]
+    codes = labels.embedding[[row for row, _ in picked]]
+    if len(np.unique(codes, axis=0)) < 4 or codes.shape[1] < 2:
+        return []
+    codes = PCA(min(32, *codes.shape), random_state=0).fit_transform(codes)
+    perplexity = min(30, (len(codes) - 1) / 3)
+    tsne = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, random_state=0)
+    points = tsne.fit_transform(codes)
+    points = (points - points.min(0)) / (np.ptp(points, axis=0) + 1e-9)
+    return [(*one, x, y) for one, (x, y) in zip(picked, points.tolist(), strict=True)]

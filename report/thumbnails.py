@@ -1,0 +1,37 @@
+"""Small pictures as data URLs, within a fixed total size."""
+
+import base64
+import io
+from collections.abc import Iterable
+
+from PIL import Image
+
+from ..core.errors import ImageError
+from ..core.parallel import ordered_map, usable_cores
+from ..core.preparation import Item, Preparation
+from ..core.source import Source
+
+SIDE = 128
+TOTAL_BYTES = 11_000_000
+
+
+def thumbnails(source: Source, rows: Iterable[int], preparation: Preparation) -> dict[int, str]:
+    wanted = sorted(set(rows))
+    allowance = TOTAL_BYTES * 3 // 4 // max(1, len(wanted))  # base64 adds a third
+
+    def make(item: Item) -> str:
+        try:
+            image = preparation.picture(item, SIDE).copy()
+        except ImageError:  # it has changed since it was labelled
+            return ""
+        image.info.clear()  # EXIF would outweigh the picture, and may say where it was taken
+        side = SIDE
+        while True:
+            image.thumbnail((side, side), Image.Resampling.BICUBIC)
+            file = io.BytesIO()
+            image.save(file, "WEBP", lossless=max(image.size) <= 32, quality=70, method=1)
+            if file.tell() <= allowance or side < 8:
+                return "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
+            side = min(side, max(image.size)) * 3 // 4
+
+    return dict(zip(wanted, ordered_map(make, source.take(wanted), usable_cores()), strict=True))

@@ -1,0 +1,142 @@
+"""Labelling through a server. Imports neither torch nor onnxruntime."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Self
+
+import grpc
+
+from ..core.arrays import ValueRange
+from ..core.errors import ModelChangedError
+from ..core.labels import Labels
+from ..core.manifest import Manifest
+from ..core.model_folder import StrPath
+from ..core.parallel import ordered_map
+from ..core.preparation import Item
+from ..core.reader import Data, open_data
+from ..protos import labeler_pb2 as pb
+from ..protos.labeler_pb2_grpc import LabelerStub
+from .connection import Attempts, Connection
+from .labeling import Labeling
+from .packing import Packer, Parcel
+
+IN_FLIGHT = 4  # requests of one call, so that the server never waits for the network
+
+
+class ClientBase:
+    """What `Client` and `AsyncClient` are made from."""
+
+    _api: ModuleType
+
+    def __init__(
+        self,
+        address: str = "127.0.0.1:50051",
+        *,
+        timeout: float = 60.0,
+        token: str | None = None,
+        tls_ca: StrPath | None = None,
+        value_range: ValueRange | None = None,
+        outlier_threshold: float | None = None,
+    ) -> None:
+        self._connection = Connection(address, token, tls_ca, timeout)
+        self.value_range, self._threshold = value_range, outlier_threshold
+        self._packer: Packer | None = None
+
+    # Opened on first use: an asyncio channel belongs to the loop that it was made in.
+    @cached_property
+    def _channel(self) -> Any:
+        return self._connection.open(self._api)
+
+    @cached_property
+    def _stub(self) -> Any:
+        return LabelerStub(self._channel)  # type: ignore[no-untyped-call]
+
+    def _learn(self, described: pb.DescribeReply) -> Packer:
+        self._connection.has_answered = True
+        packer = self._packer = Packer(described, self.value_range, self._threshold)
+        return packer
+
+
+class Client(ClientBase, Labeling):
+    """The same calls as `Labeler`. `timeout` bounds each request, with its retries."""
+
+    _api = grpc
+
+    @property
+    def manifest(self) -> Manifest:
+        """Of the model being served now."""
+        return self._describe().manifest
+
+    def label(self, images: Data, *, embeddings: bool = False) -> Labels:
+        source = open_data(images)
+        try:
+            return super().label(source, embeddings=embeddings)
+        except ModelChangedError:  # nothing has been handed out yet, so the call can start again
+            return super().label(source, embeddings=embeddings)
+
+    def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
+        source = open_data(images)
+        packer = self._packer or self._describe()
+        while True:  # the first reply shows whether the model is still the one packed for
+            parcels = packer.parcels(source, embeddings, start)
+            if (first := next(parcels, None)) is None:
+                return
+            reply = self._call(self._stub.Assign, first.request)
+            if reply.revision == packer.revision:
+                break
+            packer = self._describe()
+        yield packer.labels(first, reply)
+
+        def send(parcel: Parcel) -> Labels:
+            parcel.request.revision = packer.revision
+            return packer.labels(parcel, self._call(self._stub.Assign, parcel.request))
+
+        yield from ordered_map(send, parcels, IN_FLIGHT)
+
+    def feed(self, images: Iterable[Item], *, embeddings: bool = False) -> Iterator[Labels]:
+        """Label an endless feed over one stream: a `Labels` of length 1 an image, in order."""
+        packer = self._describe()
+        sent: deque[Parcel] = deque()
+        failures: list[Exception] = []
+
+        def requests() -> Iterator[pb.AssignRequest]:
+            try:
+                for number, item in enumerate(images):
+                    sent.append(parcel := packer.parcel_of_one(number, item, embeddings))
+                    yield parcel.request
+            except Exception as error:  # gRPC would swallow it
+                failures.append(error)
+
+        replies = self._stub.AssignStream(requests(), metadata=self._connection.metadata)
+        try:
+            for reply in replies:
+                yield packer.labels(sent.popleft(), reply)
+        except grpc.RpcError as failure:
+            raise self._connection.error(failure) from None
+        finally:
+            replies.cancel()
+        if failures:
+            raise failures[0]
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _describe(self) -> Packer:
+        return self._learn(self._call(self._stub.Describe, pb.DescribeRequest()))
+
+    def _call(self, method: Callable[..., Any], request: object) -> Any:
+        attempts = Attempts(self._connection)
+        while True:
+            try:
+                return method(request, **attempts.options)
+            except grpc.RpcError as failure:
+                time.sleep(attempts.pause_after(failure))

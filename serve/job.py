@@ -1,0 +1,126 @@
+"""A labelling job of any size: images in, a table or sorted folders out."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from ..core.errors import InputError
+from ..core.files import check_output, replacing
+from ..core.labels import Labels
+from ..core.model_folder import StrPath
+from ..core.progress import Progress
+from ..core.reader import Data, open_data
+from . import tables
+from .journal import Journal
+from .labeling import Labeling, from_one_model
+from .sorting import Sorter
+
+SAVE_EVERY_SECONDS = 1.0
+SAVE_EVERY_ROWS = 4096
+
+
+@dataclass
+class Summary:
+    labelled: int = 0
+    unreadable: int = 0
+    outliers: int = 0
+    passed_over: int = 0
+    first_error: str = ""
+
+    def count(self, parts: Iterable[Labels]) -> Iterator[Labels]:
+        for labels in parts:
+            failed = [row for row, error in enumerate(labels.error) if error]
+            if failed and not self.first_error:
+                self.first_error = f"{labels.id[failed[0]]}: {labels.error[failed[0]]}"
+            self.unreadable += len(failed)
+            self.labelled += len(labels) - len(failed)
+            self.outliers += int(labels.outlier.sum())
+            yield labels
+
+    def __str__(self) -> str:
+        text = f"Labelled {self.labelled:,} images; {self.outliers:,} are outliers."
+        if self.unreadable:
+            text += f" {self.unreadable:,} could not be read (the first is {self.first_error})."
+        if self.passed_over:
+            text += f" Passed over {self.passed_over:,} other files."
+        return text
+
+
+def label_to_stream(
+    labeling: Labeling, data: Data, out: BinaryIO, form: str = "csv", *, embeddings: bool = False
+) -> Summary:
+    """Rows are written as they come, for pipes."""
+    source = open_data(data)
+    summary = Summary(passed_over=source.passed_over)
+    tables.write(summary.count(labeling.stream(source, embeddings=embeddings)), out, form)
+    return summary
+
+
+def label_to_files(
+    labeling: Labeling,
+    data: Data,
+    table: StrPath | None = None,
+    *,
+    sorter: Sorter | None = None,
+    embeddings: bool = False,
+    replace: bool = False,
+    verbose: bool = False,
+) -> Summary:
+    """The table appears only when it is whole. An interrupted job goes on when called again."""
+    progress, path = Progress(verbose), None if table is None else Path(table)
+    if path:
+        form = tables.format_of(path)
+        check_output(path, replace, "a table from dcspc", tables.is_ours)
+    elif sorter is None:
+        raise InputError("The job has no output. Give a table, a sorter or both.")
+    source, manifest = open_data(data), labeling.manifest
+    journal_path = Path(f"{path}.partial" if path else sorter.journal_path())  # type: ignore[union-attr]
+    journal_path.parent.mkdir(parents=True, exist_ok=True)
+    summary = Summary(passed_over=source.passed_over)
+    try:
+        with closing(Journal(journal_path)) as journal:
+            options = str((embeddings, labeling.value_range))
+            facts = {"model": manifest.revision, "data": source.fingerprint(), "options": options}
+            if changed := journal.begin(facts):
+                what = " and the ".join(changed)
+                progress.say(
+                    f"The {what} changed since the last attempt, so the job starts afresh."
+                )
+            elif len(journal):
+                progress.say(f"Resuming after {len(journal):,} images.")
+            stream = labeling.stream(source, embeddings=embeddings, start=len(journal))
+            with progress.task("Labelling", len(source), len(journal)) as task:
+                for labels in _gathered(from_one_model(stream, manifest)):
+                    journal.append(labels)
+                    task.advance(len(labels))
+            if path:
+                with replacing(path, shared=False) as partial, partial.open("wb") as out:
+                    tables.write(journal, out, form)
+            if sorter:
+                sorter.sort(source, journal, manifest, labeling.value_range, progress)
+            for _ in summary.count(journal):
+                pass
+    except sqlite3.OperationalError as error:
+        raise InputError(
+            f"Cannot write {journal_path}: {error}. Make room, and run the same command to go on."
+        ) from error
+    journal_path.unlink()
+    return summary
+
+
+def _gathered(parts: Iterable[Labels]) -> Iterator[Labels]:
+    """Fewer, larger parts, since saving one waits for the disk."""
+    waiting: list[Labels] = []
+    rows, since = 0, time.monotonic()
+    for labels in parts:
+        waiting.append(labels)
+        rows += len(labels)
+        if rows >= SAVE_EVERY_ROWS or time.monotonic() - since > SAVE_EVERY_SECONDS:
+            yield Labels.join(waiting)
+            waiting, rows, since = [], 0, time.monotonic()
+    if waiting:
+        yield Labels.join(waiting)

@@ -1,0 +1,80 @@
+"""The labels of an unfinished job, kept so that it can go on after a crash or a full disk."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.labels import Labels
+
+
+class Journal:
+    """A SQLite file: a part is stored whole or not at all, and no tool takes it for the table."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._db = sqlite3.connect(path, timeout=0)
+        try:
+            self._db.executescript("""
+                PRAGMA locking_mode = EXCLUSIVE;
+                BEGIN EXCLUSIVE;
+                CREATE TABLE IF NOT EXISTS job (facts TEXT);
+                CREATE TABLE IF NOT EXISTS parts
+                    (size, texts, cluster, confidence, outlier_score, outlier, embedding);
+                COMMIT;
+            """)
+        except sqlite3.DatabaseError as error:
+            self._db.close()
+            if error.sqlite_errorname == "SQLITE_BUSY":
+                raise InputError(f"Another job is using {path}. Wait for it to end.") from error
+            if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+                raise InputError(f"{path} is not a usable journal. Move or delete it.") from error
+            raise
+
+    def begin(self, facts: dict[str, str]) -> list[str]:
+        """Keep earlier work if it rests on the same facts. Returns those that differ."""
+        stored = self._db.execute("SELECT facts FROM job").fetchone()
+        changed = [
+            name for name in facts if stored and json.loads(stored[0]).get(name) != facts[name]
+        ]
+        if changed or not stored:
+            with self._db:
+                self._db.execute("DELETE FROM parts")
+                self._db.execute("DELETE FROM job")
+                self._db.execute("INSERT INTO job VALUES (?)", (json.dumps(facts),))
+        return changed
+
+    def __len__(self) -> int:
+        return int(self._db.execute("SELECT total(size) FROM parts").fetchone()[0])
+
+    def append(self, labels: Labels) -> None:
+        texts = json.dumps([labels.id, labels.name, labels.error, labels.model_id, labels.revision])
+        arrays = (labels.cluster, labels.confidence, labels.outlier_score, labels.outlier)
+        blobs = [None if one is None else one.tobytes() for one in (*arrays, labels.embedding)]
+        with self._db:
+            self._db.execute(
+                "INSERT INTO parts VALUES (?,?,?,?,?,?,?)", (len(labels), texts, *blobs)
+            )
+
+    def __iter__(self) -> Iterator[Labels]:
+        parts = self._db.execute("SELECT * FROM parts ORDER BY rowid")
+        for size, texts, cluster, confidence, outlier_score, outlier, embedding in parts:
+            ids, names, errors, model_id, revision = json.loads(texts)
+            yield Labels(
+                id=ids,
+                cluster=np.frombuffer(cluster, np.int64),
+                name=names,
+                confidence=np.frombuffer(confidence, np.float32),
+                outlier_score=np.frombuffer(outlier_score, np.float32),
+                outlier=np.frombuffer(outlier, np.bool_),
+                error=errors,
+                embedding=embedding and np.frombuffer(embedding, np.float32).reshape(size, -1),
+                model_id=model_id,
+                revision=revision,
+            )
+
+    def close(self) -> None:
+        self._db.close()

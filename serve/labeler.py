@@ -1,0 +1,85 @@
+"""Labelling in this process."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.arrays import ValueRange
+from ..core.errors import InputError, ModelError
+from ..core.labels import LabelMaker, Labels
+from ..core.manifest import Manifest
+from ..core.model_folder import StrPath, read_file, read_manifest
+from ..core.parallel import ordered_map, usable_cores
+from ..core.preparation import Pixels
+from ..core.reader import Data, open_data
+from ..core.source import Chunk
+from .labeling import Labeling
+from .runtime import DeviceName, Runtime
+
+# Below this, a call is too short to share among threads, so each thread takes its own batch.
+SMALL_IMAGE_PIXELS = 64 * 64
+
+
+class Labeler(Labeling):
+    """A model folder, loaded. One instance can be shared between threads."""
+
+    def __init__(
+        self,
+        model: StrPath,
+        device: DeviceName = "auto",
+        *,
+        threads: int | None = None,
+        value_range: ValueRange | None = None,
+        outlier_threshold: float | None = None,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"threads cannot be {threads}. Give 1 or more.")
+        manifest, graph = read_graph(model)
+        self.stored_revision = manifest.revision
+        manifest = self._manifest = manifest.with_outlier_threshold(outlier_threshold)
+        self.value_range = value_range
+        self.threads = threads or usable_cores()
+        self.preparation = manifest.views[0].preparation.with_range(value_range)
+        is_small = self.preparation.height * self.preparation.width <= SMALL_IMAGE_PIXELS
+        self.runtime = Runtime(graph, self.preparation, device, 1 if is_small else self.threads)
+        self._make_labels = LabelMaker(manifest)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._manifest
+
+    @property
+    def device(self) -> str:
+        return self.runtime.device
+
+    def describe_device(self) -> str:
+        return f"{self.runtime.device} ({self.runtime.reason})"
+
+    def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
+        def work(chunk: Chunk) -> Labels:
+            pixels, errors = self.preparation.prepare_all(chunk.items)
+            return self.label_prepared(pixels, chunk.ids, errors, embeddings)
+
+        source = open_data(images)
+        chunks = source.chunks(self.runtime.batch_size, start) if len(source) else [Chunk([], [])]
+        return ordered_map(work, chunks, self.threads)
+
+    def label_prepared(
+        self, pixels: Pixels, ids: list[str], errors: list[str], embeddings: bool
+    ) -> Labels:
+        """One call of the graph, on at most `runtime.batch_size` prepared images."""
+        wanted = ["cluster", "confidence", "scores", "outlier_score"] + ["embedding"] * embeddings
+        return self._make_labels(self.runtime.run(pixels, wanted), ids, errors)
+
+
+def read_graph(model: StrPath) -> tuple[Manifest, bytes]:
+    while True:
+        manifest = read_manifest(model)
+        if len(manifest.views) > 1:
+            raise ModelError(
+                f"{model} has several views, and this release serves one. Upgrade dcspc."
+            )
+        try:
+            return manifest, read_file(Path(model), manifest, manifest.views[0].graph)
+        except ModelError:
+            if read_manifest(model) == manifest:  # or else the model was replaced between the reads
+                raise

@@ -1,0 +1,98 @@
+"""Splits a client's images into requests that the server will accept."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import ValueRange
+from ..core.labels import Labels
+from ..core.manifest import Manifest
+from ..core.preparation import Item, Items
+from ..core.source import Chunk, Source
+from ..protos import labeler_pb2 as pb
+from .limits import MEBIBYTE
+from .messages import pack_pixels, unpack_labels
+
+USUAL_REQUEST_BYTES = 8 * MEBIBYTE  # one larger file still travels whole, in a request of its own
+FRAMING_BYTES = 64  # a generous bound on what protobuf adds to a file, or to a request
+
+
+@dataclass(frozen=True)
+class Parcel:
+    ids: list[str]
+    request: pb.AssignRequest
+    errors: list[str]  # of images that failed on this side
+
+
+class Packer:
+    """Files travel as they are. Anything else is prepared here, as the server would have."""
+
+    def __init__(
+        self, described: pb.DescribeReply, value_range: ValueRange | None, threshold: float | None
+    ) -> None:
+        self.revision = described.revision
+        manifest = Manifest.from_bytes(described.manifest_json.encode(), "The server's model")
+        self.manifest = manifest.with_outlier_threshold(threshold)
+        self._own_revision = self.manifest.revision
+        self._preparation = manifest.views[0].preparation.with_range(value_range)
+        self._sends_files = value_range is None
+        self._largest_file = described.max_message_bytes - 2 * FRAMING_BYTES
+        self._request_bytes = min(USUAL_REQUEST_BYTES, self._largest_file)
+        fitting = self._request_bytes // int(np.prod(self._preparation.shape))
+        self._images = max(1, min(4 * self._preparation.batch_size, described.max_images, fitting))
+
+    def parcels(self, source: Source, embeddings: bool, start: int = 0) -> Iterator[Parcel]:
+        for chunk in source.chunks(self._images, start) if len(source) else [Chunk([], [])]:
+            for ids, images, errors in self._split(chunk):
+                yield Parcel(ids, pb.AssignRequest(views=[images], embeddings=embeddings), errors)
+
+    def labels(self, parcel: Parcel, reply: pb.AssignReply) -> Labels:
+        labels = unpack_labels(reply, parcel.ids)
+        outlier = labels.outlier_score > self.manifest.outlier_threshold
+        return replace(labels, outlier=outlier, revision=self._own_revision).with_errors(
+            parcel.errors
+        )
+
+    def _split(self, chunk: Chunk) -> Iterator[tuple[list[str], pb.Images, list[str]]]:
+        def as_pixels(ids: list[str], items: Items) -> tuple[list[str], pb.Images, list[str]]:
+            pixels, errors = self._preparation.prepare_all(items)
+            return ids, pack_pixels(pixels), errors
+
+        is_file = [isinstance(item, bytes | str | os.PathLike) for item in chunk.items[:1]]
+        if not (self._sends_files and any(is_file)):
+            yield as_pixels(chunk.ids, chunk.items)
+            return
+        ids: list[str] = []
+        files: list[bytes] = []
+        size = 0
+        for image_id, item in zip(chunk.ids, chunk.items, strict=True):
+            content = self._content(item)
+            if files and (content is None or size + len(content) > self._request_bytes):
+                yield ids, pb.Images(files=pb.Files(contents=files)), []
+                ids, files, size = [], [], 0
+            if content is None:
+                yield as_pixels([image_id], [item])
+            else:
+                ids.append(image_id)
+                files.append(content)
+                size += len(content) + FRAMING_BYTES
+        if files:
+            yield ids, pb.Images(files=pb.Files(contents=files)), []
+
+    def _content(self, item: Item) -> bytes | None:
+        """None for what is not a file, cannot be read, or is too large for any request."""
+        try:
+            if isinstance(item, str | os.PathLike) and os.path.getsize(item) <= self._largest_file:
+                item = Path(item).read_bytes()
+        except (OSError, ValueError):
+            return None
+        return item if isinstance(item, bytes) and len(item) <= self._largest_file else None
+
+    def parcel_of_one(self, number: int, item: Item, embeddings: bool) -> Parcel:
+        """A stream's message, pinned to this model."""
+        ((ids, images, errors),) = self._split(Chunk([str(number)], [item]))
+        request = pb.AssignRequest(views=[images], embeddings=embeddings, revision=self.revision)
+        return Parcel(ids, request, errors)

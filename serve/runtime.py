@@ -1,0 +1,124 @@
+"""An onnxruntime session on a device that is known to work."""
+
+import contextlib
+import io
+import re
+from importlib import metadata
+from typing import Any, Literal
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from ..core.errors import DeviceError, InputError, ModelError, first_line
+from ..core.preparation import Pixels, Preparation
+
+DeviceName = Literal["auto", "cpu", "cuda"]
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+CUDA_OPTIONS = {
+    "cudnn_conv_algo_search": "HEURISTIC",  # the default times every algorithm for each new shape
+    "use_tf32": "0",  # keeps the labels equal to the CPU's
+}
+INSTALL_CUDA = (
+    "install NVIDIA driver 580 or newer, and CUDA 13 with cuDNN 9 (dcspc's `cuda` extra has them)"
+)
+
+
+class CudaUnusableError(Exception):
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause)
+        self.cause, self.remedy = cause, remedy
+
+
+class Runtime:
+    """Runs one graph. `run` may be called from several threads at once."""
+
+    def __init__(self, graph: bytes, preparation: Preparation, device: str, threads: int) -> None:
+        if device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
+        self._shape = preparation.shape
+        self.reason, self.remedy = "as asked", ""
+        if device != "cpu":
+            try:
+                self._start_on_cuda(graph, preparation.batch_size, threads)
+                return
+            except CudaUnusableError as problem:
+                if device == "cuda":
+                    raise DeviceError(
+                        f"CUDA does not work here: {problem.cause}. "
+                        f"Use --device cpu, or {problem.remedy}."
+                    ) from problem
+                self.reason, self.remedy = problem.cause, problem.remedy
+        try:
+            self._start(_session(graph, [CPU], threads), "cpu", preparation.batch_size, ())
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise ModelError(
+                f"onnxruntime cannot run the model ({first_line(error)}). "
+                "Upgrade onnxruntime, or export the model again."
+            ) from error
+
+    @property
+    def provider(self) -> str:
+        return str(self._session.get_providers()[0])
+
+    def run(self, pixels: Pixels, outputs: list[str]) -> dict[str, NDArray[Any]]:
+        """At most `batch_size` images."""
+        count = len(pixels)
+        padded = next((size for size in self._padded_sizes if size >= count), count or 1)
+        if padded > count:
+            pixels = np.concatenate([pixels, np.zeros((padded - count, *self._shape), np.uint8)])
+        results = self._session.run(outputs, {"images": pixels})
+        return {name: result[:count] for name, result in zip(outputs, results, strict=True)}
+
+    def _start(self, session: Any, device: str, batch_size: int, padded: tuple[int, ...]) -> None:
+        self._session, self._padded_sizes = session, padded
+        self.device, self.batch_size = device, batch_size
+        for size in padded or (1,):
+            self.run(np.zeros((size, *self._shape), np.uint8), ["cluster"])
+
+    def _start_on_cuda(self, graph: bytes, cpu_batch_size: int, threads: int) -> None:
+        if CUDA not in onnxruntime.get_available_providers():
+            raise _no_cuda_provider()
+        printed = io.StringIO()  # these calls report what is missing only by printing it
+        try:
+            with contextlib.redirect_stdout(printed):
+                onnxruntime.preload_dlls()
+                session = _session(graph, [(CUDA, CUDA_OPTIONS), CPU], threads)
+            # Without CUDA the session is built on the CPU, and raises nothing.
+            if session.get_providers()[0] == CUDA:
+                # cuDNN plans anew for each batch size, so a few are warmed and the rest padded.
+                sizes = (1, *(cpu_batch_size * factor for factor in (1, 4, 16)))
+                self._start(session, "cuda", sizes[-1], sizes)
+                self.reason = "the CUDA provider passed a test run"
+                return
+        except Exception as error:
+            cause = f"the CUDA provider failed ({first_line(error)[:200]})"
+            raise CudaUnusableError(cause, INSTALL_CUDA) from error
+        missing = re.search(r"Failed to load (\S+?):?\s", printed.getvalue())
+        cause = f"{missing[1]} was not found" if missing else "onnxruntime found no usable GPU"
+        raise CudaUnusableError(cause, INSTALL_CUDA)
+
+
+def _session(graph: bytes, providers: list[Any], threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # failures are raised; logging would repeat them
+    # Spinning threads would take the cores from the decoders and from gRPC.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    onnxruntime.set_default_logger_severity(4)
+    session = onnxruntime.InferenceSession(graph, options, providers, enable_fallback=False)
+    session.disable_fallback()
+    return session
+
+
+def _no_cuda_provider() -> CudaUnusableError:
+    installed = {one.name for one in metadata.distributions()}
+    if {"onnxruntime", "onnxruntime-gpu"} <= installed:
+        return CudaUnusableError(
+            "onnxruntime has overwritten onnxruntime-gpu",
+            "uninstall both and install onnxruntime-gpu alone",
+        )
+    return CudaUnusableError(
+        "this onnxruntime build has no CUDA provider", "replace onnxruntime with onnxruntime-gpu"
+    )

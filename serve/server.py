@@ -1,0 +1,191 @@
+"""The gRPC server: its port, its services, and how it starts and stops."""
+
+import asyncio
+import logging
+import os
+import socket
+import ssl
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from ..core.errors import InputError, ServerError, first_line
+from ..core.model_folder import StrPath
+from . import access
+from .batcher import Batcher
+from .gate import Gate
+from .inference_service import InferenceService
+from .labeler import Labeler
+from .limits import Limits
+from .live_model import LiveModel
+from .metrics import Metrics
+from .runtime import DeviceName
+from .service import SERVICE_NAME, LabelerService
+
+if sys.platform == "win32":
+    from asyncio import run
+else:
+    from uvloop import run
+
+GRACE_SECONDS = 25.0  # Kubernetes kills a pod 30 s after SIGTERM
+
+log = logging.getLogger("dcspc")
+
+
+class Server:
+    """Serves a model folder from a thread of its own. Port 0 takes any free port."""
+
+    def __init__(
+        self,
+        model: StrPath,
+        port: int = 50051,
+        *,
+        host: str = "127.0.0.1",
+        device: DeviceName = "auto",
+        threads: int | None = None,
+        outlier_threshold: float | None = None,
+        name: str | None = None,
+        token: str | None = None,
+        allow_anonymous: bool = False,
+        tls_cert: StrPath | None = None,
+        tls_key: StrPath | None = None,
+        metrics_port: int | None = None,
+        limits: Limits = Limits(),  # noqa: B008  (it is frozen)
+    ) -> None:
+        self.host, self.port, self.metrics_port = host.strip("[]"), port, metrics_port
+        self._token = access.checked_token(access.environment_token() if token is None else token)
+        self._credentials = _credentials(tls_cert, tls_key)
+        if not access.is_loopback(self.host):
+            if not (self._token or allow_anonymous):
+                raise InputError(
+                    f"Anyone who can reach {host} could use the server. "
+                    f"Set {access.TOKEN_VARIABLE}, or give --allow-anonymous."
+                )
+            if self._token and not self._credentials:
+                log.warning(
+                    "Without TLS here or in a proxy, the token crosses the network unhidden."
+                )
+        folder = Path(os.path.abspath(model))  # not resolved: a link may be swapped later
+        self.name = name or folder.name
+        self._limits = limits
+        load = partial(
+            Labeler, folder, device, threads=threads, outlier_threshold=outlier_threshold
+        )
+        self._model = LiveModel(folder, load)
+        self._stopping: Future[float] = Future()
+
+    @property
+    def address(self) -> str:
+        return access.join_address(self.host, self.port)
+
+    @property
+    def labeler(self) -> Labeler:
+        """The model being served now."""
+        return self._model.current.labeler
+
+    def start(self) -> Self:
+        """Returns once the port is open."""
+        started: Future[None] = Future()
+        self._thread = threading.Thread(target=lambda: run(self._serve(started)), daemon=True)
+        self._thread.start()
+        started.result()
+        return self
+
+    def stop(self, grace: float = GRACE_SECONDS) -> None:
+        """Refuse new calls, and give those in flight `grace` seconds to finish."""
+        if not self._stopping.done():
+            self._stopping.set_result(grace)
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    async def _serve(self, started: Future[None]) -> None:
+        async with AsyncExitStack() as cleanup:
+            try:
+                server, probes = await self._open(cleanup)
+            except Exception as error:
+                started.set_exception(error)
+                return
+            cleanup.callback(asyncio.create_task(self._model.follow()).cancel)
+            started.set_result(None)
+            grace = await asyncio.wrap_future(self._stopping)
+            await probes.enter_graceful_shutdown()
+            await server.stop(grace)
+
+    async def _open(
+        self, cleanup: AsyncExitStack
+    ) -> tuple[grpc.aio.Server, health.aio.HealthServicer]:
+        _check_free(self.host, self.port)
+        metrics = Metrics()
+        if self.metrics_port is not None:
+            metrics.start(self.host, self.metrics_port)
+            cleanup.callback(metrics.stop)
+            self.metrics_port = metrics.port
+        batcher = Batcher(self.labeler.threads, self._limits, metrics.batch)
+        cleanup.callback(batcher.close)
+        metrics.gauge("queued_images", "Images waiting or running.", lambda: batcher.queued_images)
+        metrics.gauge("queued_bytes", "Bytes waiting or running.", lambda: batcher.queued_bytes)
+
+        server = grpc.aio.server(
+            options=[
+                ("grpc.so_reuseport", 0),  # or a second server would share the port in silence
+                ("grpc.max_receive_message_length", self._limits.message_bytes),
+                # Past these gRPC answers CANCELLED. Overload is the batcher's to refuse.
+                ("grpc.server.max_pending_requests", 2**20),
+                ("grpc.server.max_pending_requests_hard_limit", 2**20),
+            ]
+        )
+        gate = Gate(self._token, metrics)
+        LabelerService(self._model, batcher, gate).add_to(server)
+        InferenceService(self.name, self._model, batcher, gate).add_to(server)
+        probes = health.aio.HealthServicer()
+        await probes.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
+        health_pb2_grpc.add_HealthServicer_to_server(probes, server)
+        listed = [SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(listed, server)
+        if self._credentials:
+            self.port = server.add_secure_port(self.address, self._credentials)
+        else:
+            self.port = server.add_insecure_port(self.address)
+        await server.start()
+        return server, probes
+
+
+def _check_free(host: str, port: int) -> None:
+    """gRPC would report a failed bind without its cause, and log a page about it."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except (OSError, OverflowError) as error:
+        cause = first_line(error).partition(" (while")[0].rpartition("] ")[2]
+        raise ServerError(
+            f"Cannot listen on {access.join_address(host, port)}: {cause}. "
+            "Choose another --port or --host."
+        ) from error
+
+
+def _credentials(cert: StrPath | None, key: StrPath | None) -> grpc.ServerCredentials | None:
+    if cert is None and key is None:
+        return None
+    if cert is None or key is None:
+        raise InputError("TLS needs a certificate and its key. Give --tls-cert and --tls-key.")
+    pair = access.read_secret(key), access.read_secret(cert)
+    try:  # gRPC would only say that it cannot bind
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key, password="")
+    except ssl.SSLError as error:
+        raise InputError(
+            f"{cert} and {key} are not a certificate and its key. Give unencrypted PEM files."
+        ) from error
+    return grpc.ssl_server_credentials([pair])

@@ -1,0 +1,113 @@
+"""One sub-folder a cluster, filled with links or copies. Originals are only ever read."""
+
+import os
+import re
+import shutil
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..core.arrays import ValueRange
+from ..core.decoding import true_extension
+from ..core.errors import InputError
+from ..core.folder_source import OUTPUT_MARKER
+from ..core.labels import Labels
+from ..core.manifest import Manifest
+from ..core.model_folder import StrPath
+from ..core.preparation import Item, Preparation
+from ..core.progress import Progress
+from ..core.source import Source
+
+DOUBTFUL = "_doubtful"
+STAGING = ".dcspc-staging"
+LONGEST_STEM = 200  # bytes, of the 255 that file systems allow
+
+# What some file system forbids or would hide, and Windows' device names.
+_UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]|^[. ]|[. ]$|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)$)')
+
+
+class Sorter:
+    def __init__(self, folder: StrPath, *, copy: bool = False, min_confidence: float = 0.0) -> None:
+        self.folder, self.copy, self.min_confidence = Path(folder), copy, min_confidence
+        self.sorted = self.doubtful = 0
+        if not 0 <= min_confidence <= 1:
+            raise InputError(f"Confidence runs from 0 to 1, so {min_confidence:g} cannot bound it.")
+        if self.folder.exists() and (
+            not self.folder.is_dir()
+            or any(not entry.name.startswith(".") for entry in self.folder.iterdir())
+        ):
+            raise InputError(f"{folder} is not an empty folder. Sort into a new or empty one.")
+
+    def journal_path(self) -> Path:
+        return self.folder / ".dcspc-labels.partial"
+
+    def sort(
+        self,
+        source: Source,
+        parts: Iterable[Labels],
+        manifest: Manifest,
+        value_range: ValueRange | None,
+        progress: Progress,
+    ) -> None:
+        """The sub-folders appear together, at the end."""
+        staging = self.folder / STAGING
+        shutil.rmtree(staging, ignore_errors=True)  # left by a job that was killed
+        staging.mkdir(parents=True)
+        (self.folder / OUTPUT_MARKER).touch()
+        names = folder_names(manifest)
+        preparation = manifest.views[0].preparation.with_range(value_range)
+        items = (item for chunk in source.chunks(256) for item in chunk.items)
+        with progress.task("Sorting", len(source)) as task:
+            for row, (item, cluster, confidence) in enumerate(_rows(items, parts)):
+                if cluster >= 0:
+                    is_doubtful = confidence < self.min_confidence
+                    target = staging / (DOUBTFUL if is_doubtful else names[cluster])
+                    target.mkdir(exist_ok=True)
+                    self._place(item, row, target, preparation)
+                    self.doubtful += is_doubtful
+                    self.sorted += not is_doubtful
+                task.advance()
+        for group in staging.iterdir():
+            group.rename(self.folder / group.name)
+        staging.rmdir()
+
+    def _place(self, item: Item, row: int, folder: Path, preparation: Preparation) -> None:
+        if not isinstance(item, str | os.PathLike):
+            preparation.picture(item).save(folder / f"{row}.png")
+            return
+        original = Path(item)
+        stem = (
+            os.fsencode(original.stem)[:LONGEST_STEM].decode(errors="ignore").lstrip(".") or "image"
+        )
+        extension = true_extension(original)
+        while os.path.lexists(target := folder / f"{stem}{extension}"):
+            stem += f"-{row}"
+        if self.copy:
+            shutil.copy2(original, target)
+        else:
+            target.symlink_to(original.resolve())
+
+
+def folder_names(manifest: Manifest) -> list[str]:
+    """One a cluster. Different names never share a folder, even where letter case is ignored."""
+    digits = len(str(manifest.n_clusters - 1))
+    taken, chosen = {DOUBTFUL}, list[str]()
+    for cluster, (name, group) in enumerate(zip(manifest.names, manifest.groups, strict=True)):
+        if group != cluster:
+            chosen.append(chosen[group])
+            continue
+        short = name.encode()[:LONGEST_STEM].decode(errors="ignore")
+        safe = _UNSAFE.sub("_", short) or f"cluster_{cluster:0{digits}}"
+        while (key := unicodedata.normalize("NFC", safe.casefold())) in taken:
+            safe += f"-{cluster}"
+        taken.add(key)
+        chosen.append(safe)
+    return chosen
+
+
+def _rows(items: Iterator[Item], parts: Iterable[Labels]) -> Iterator[tuple[Item, int, float]]:
+    for labels in parts:
+        for cluster, confidence in zip(
+            labels.cluster.tolist(), labels.confidence.tolist(), strict=True
+        ):
+            yield next(items), cluster, confidence

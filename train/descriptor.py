@@ -1,0 +1,84 @@
+"""A fixed description of small images, good enough to find each one's near neighbours."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+SIDE = 28
+ORIENTATIONS = 8
+CELLS = 7
+SIZE = 64
+AS_IS_WEIGHT = 0.5  # of the image as it stands, beside its straightened copy
+FIT_ON = 4000
+
+
+def describe(pixels: Tensor) -> Tensor:
+    """uint8 (N, H, W, C) to (N, SIZE) unit vectors: the main components of gradient histograms."""
+    sample = torch.cat(
+        [_features(part) for part in pixels[:: -(-len(pixels) // FIT_ON)].split(256)]
+    )
+    mean, axes = principal_axes(sample, SIZE)
+    reduced = torch.cat([(_features(part) - mean) @ axes for part in pixels.split(256)])
+    return functional.normalize(reduced)
+
+
+def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The mean, (D,), and the `count` directions of most variance, (D, count)."""
+    mean = rows.mean(0)
+    centred = (rows - mean).double()
+    return mean, torch.linalg.eigh(centred.T @ centred)[1][:, -count:].flip(1).float()
+
+
+def _features(pixels: Tensor) -> Tensor:
+    images = pixels.permute(0, 3, 1, 2).float() / 255
+    grey = functional.interpolate(
+        images.mean(1, True), (SIDE, SIDE), mode="bilinear", antialias=True
+    )
+    parts = [_gradient_histograms(_straightened(grey)), AS_IS_WEIGHT * _gradient_histograms(grey)]
+    if images.shape[1] > 1:  # gradients of brightness say nothing of colour
+        tint = functional.adaptive_avg_pool2d(images - images.mean(1, True), 4)
+        parts.append(tint.flatten(1) / 2)
+    return torch.cat(parts, 1)
+
+
+def _straightened(grey: Tensor) -> Tensor:
+    """Centre the ink, undo its slant, and bring it to one size, all by its moments."""
+    edges = [grey[..., 0, :], grey[..., -1, :], grey[..., 0], grey[..., -1]]
+    paper = torch.cat(edges, 2).quantile(0.5, dim=2)[..., None, None]
+    ink = (grey - paper).abs()[:, 0] + 1e-6
+    ink = ink / ink.sum((1, 2), keepdim=True)
+    axis = (torch.arange(SIDE, device=grey.device) + 0.5) * 2 / SIDE - 1
+
+    def mean(values: Tensor) -> Tensor:
+        return (ink * values).sum((1, 2), keepdim=True)
+
+    centre_x, centre_y = mean(axis), mean(axis[:, None])
+    x, y = axis - centre_x, axis[:, None] - centre_y
+    height = mean(y * y) + 1e-3
+    slant = (mean(x * y) / height).clamp(-1, 1)
+    width = mean((x - slant * y) ** 2) + 1e-3
+    tall = 2.4 * torch.maximum(height, width).sqrt()
+    wide = (2.4 * width.sqrt() * tall).sqrt()  # halfway: a thin stroke must stay thin
+    grid_y = (centre_y + tall * axis[:, None]).expand(-1, SIDE, SIDE)
+    grid_x = centre_x + wide * axis + slant * tall * axis[:, None]
+    grid = torch.stack([grid_x, grid_y], 3)
+    return functional.grid_sample(grey - paper, grid, align_corners=False)
+
+
+def _gradient_histograms(grey: Tensor) -> Tensor:
+    sobel = torch.tensor([[-1.0, 0, 1], [-2, 0, 2], [-1, 0, 1]], device=grey.device)
+    padded = functional.pad(grey, (1, 1, 1, 1), "replicate")
+    across, down = functional.conv2d(padded, torch.stack([sobel, sobel.T])[:, None]).unbind(1)
+    strength = torch.hypot(across, down)[:, None]
+    place = (torch.atan2(down, across)[:, None] / math.tau + 1) * ORIENTATIONS
+    below, share = place.long(), place.frac()
+    planes = grey.new_zeros(len(grey), ORIENTATIONS, SIDE, SIDE)
+    planes.scatter_(1, below % ORIENTATIONS, strength * (1 - share))
+    planes.scatter_(1, (below + 1) % ORIENTATIONS, strength * share)
+    cell = SIDE / CELLS
+    pixel_at = torch.arange(SIDE, device=grey.device) + 0.5
+    cell_at = (torch.arange(CELLS, device=grey.device) + 0.5) * cell
+    window = torch.exp(-2 * ((pixel_at[:, None] - cell_at) / cell) ** 2)  # Gaussian, half a cell
+    return functional.normalize((window.T @ (planes @ window)).sqrt().flatten(1))

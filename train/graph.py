@@ -1,0 +1,95 @@
+"""The neighbour graph of a set of codes, and what it costs to cut."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .neighbours import nearest_neighbours
+
+Codes = NDArray[np.float32]
+Partition = NDArray[np.int64]  # each node's part, numbered from 0 with none empty
+
+DENSE_UP_TO = 600
+FILTER_ROUNDS, FILTER_DEGREE, SPARE_VECTORS = 5, 12, 8
+
+
+class Graph:
+    """An edge to each of a node's nearest neighbours, weighted 1 / rank, and one back."""
+
+    def __init__(self, codes: Codes, neighbours: int) -> None:
+        found = nearest_neighbours(codes, neighbours)
+        nodes, count = found.shape
+        weights = np.tile(1 / np.arange(1, count + 1, dtype=np.float32), nodes)
+        starts = np.arange(0, found.size + 1, count)
+        directed = sparse.csr_array((weights, found.ravel(), starts), (nodes, nodes))
+        self.edges = directed + directed.T
+
+    def __len__(self) -> int:
+        return int(self.edges.shape[0])
+
+    @cached_property
+    def node_weight(self) -> float:
+        """The mean weight of one node's edges."""
+        return float(self.edges.sum()) / len(self)
+
+    def flows(self, partition: Partition) -> NDArray[np.float64]:
+        """(P, P): the weight of the edges between each two parts."""
+        members = _members(partition)
+        flows: NDArray[np.float64] = (members.T @ self.edges @ members).toarray()
+        return flows
+
+    def votes(self, partition: Partition) -> NDArray[np.float64]:
+        """(N, P): the share of each node's edges that lead into each part."""
+        weights: NDArray[np.float64] = (self.edges @ _members(partition)).toarray()
+        return weights / weights.sum(1, keepdims=True)  # type: ignore[no-any-return]
+
+    def smoothed(self, partition: Partition, rounds: int = 3) -> Partition:
+        """Each node joins the part that most of its edges lead to, unless that empties a part."""
+        for _ in range(rounds):
+            moved: Partition = self.votes(partition).argmax(1)
+            survives = np.isin(partition, moved)
+            moved = np.where(survives, moved, partition)
+            if len(np.unique(moved)) > partition.max():
+                partition = moved
+        return partition
+
+    def spectrum(self, count: int, seed: int) -> tuple[NDArray[np.float32], Codes]:
+        """The normalised Laplacian's smallest eigenvalues, and their vectors as columns.
+
+        Chebyshev-filtered subspace iteration. Lanczos solvers miss copies of a repeated
+        eigenvalue, and a graph has one copy of 0 for each of its separate pieces.
+        """
+        scale = sparse.diags_array(self.edges.sum(1) ** -0.5)
+        walk = (scale @ self.edges @ scale).astype(np.float32).tocsr()
+        if len(self) <= max(DENSE_UP_TO, count + SPARE_VECTORS):
+            values, vectors = np.linalg.eigh(walk.toarray())
+        else:
+            shape = len(self), count + SPARE_VECTORS
+            vectors = np.random.default_rng(seed).standard_normal(shape, np.float32)
+            damp_below = 0.5
+            for _ in range(FILTER_ROUNDS):
+                centre, radius = (damp_below - 1) / 2, (damp_below + 1) / 2
+                before, vectors = vectors, (walk @ vectors - centre * vectors) / radius
+                for _ in range(FILTER_DEGREE - 1):
+                    stepped = (walk @ vectors - centre * vectors) * (2 / radius)
+                    before, vectors = vectors, stepped - before
+                basis = np.linalg.qr(vectors)[0]
+                values, rotation = np.linalg.eigh(basis.T @ (walk @ basis))
+                vectors, damp_below = basis @ rotation, max(0.5, float(values[0]))
+        return 1 - values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def normalised_cut(flows: NDArray[np.float64], toll: float) -> float:
+    """The share of each part's edges that leave it, summed over the parts.
+
+    Every part pays a `toll` as if it leaked that much more. Without it, a handful of near copies
+    with no edge to the rest would be the cheapest cluster of all.
+    """
+    volumes = flows.sum(1)
+    return float(np.sum((volumes - flows.diagonal() + toll) / volumes))
+
+
+def _members(partition: Partition) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(partition)), partition, np.arange(len(partition) + 1)))

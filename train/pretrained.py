@@ -1,0 +1,106 @@
+"""A frozen image model from Hugging Face, or from a folder, as an encoder."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..core.errors import InputError, first_line
+from .encoder import Encoder
+
+DEFAULT_NAME = "facebook/dinov2-small"
+USUAL_SIDE = 224
+IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+CHOICES = (
+    "Check the name and the connection, give --encoder a folder with config.json and "
+    "model.safetensors, or train from scratch with --encoder cae."
+)
+
+
+class PretrainedEncoder(Encoder):
+    """The class token, or else the mean of the last layer, at unit length."""
+
+    kind = "pretrained"
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, network: dict[str, Any], side: int, loaded: Any = None) -> None:
+        super().__init__(name=name, network=network, side=side)
+        if loaded is None:
+            from transformers import AutoConfig, AutoModel
+
+            loaded = AutoModel.from_config(AutoConfig.for_model(**network), dtype=torch.float32)
+        self.network = getattr(loaded, "vision_model", loaded)  # of an image-and-text model
+        self._has_class_token = any(
+            name.endswith(("cls_token", "class_embedding")) for name, _ in self.named_parameters()
+        )
+        self.register_buffer("mean", torch.zeros(1, 3, 1, 1))
+        self.register_buffer("std", torch.ones(1, 3, 1, 1))
+        self.requires_grad_(False).eval()
+
+    @classmethod
+    def load(cls, name: str, side: int | None) -> Self:
+        """Only safetensors are read, and none of the model's own code is run."""
+        from transformers import AutoModel, logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        folder = Path(name).expanduser()
+        is_local = folder.is_dir()
+        folder = folder if is_local else _download(name)
+        try:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(0)  # for unused layers that the file lacks
+                loaded = AutoModel.from_pretrained(
+                    folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+                )
+            network = json.loads(loaded.config.to_json_string(use_diff=False))
+            network.pop("_name_or_path", None)  # a path of this machine
+            usage_file = folder / "preprocessor_config.json"
+            usage = json.loads(usage_file.read_bytes()) if usage_file.exists() else {}
+            side = side or _side_in(usage)
+            encoder = cls(folder.resolve().name if is_local else name, network, side, loaded)
+            encoder.mean.view(3).copy_(torch.tensor(usage.get("image_mean", IMAGENET_MEAN)))
+            encoder.std.view(3).copy_(torch.tensor(usage.get("image_std", IMAGENET_STD)))
+            encoder(torch.zeros(1, 3, side, side))
+        except Exception as error:  # each architecture fails in its own way
+            raise InputError(
+                f"Cannot use {name} as an image encoder ({first_line(error)}). {CHOICES}"
+            ) from error
+        return encoder
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(str(self.config["network"].get("model_type")).encode())
+        for values in self.state_dict().values():
+            digest.update(values.cpu().numpy().tobytes())
+        return digest.hexdigest()
+
+    def forward(self, images: Tensor) -> Tensor:
+        scaled = ((images + 1) / 2 - self.mean) / self.std  # a grey image becomes three channels
+        hidden = self.network(pixel_values=scaled).last_hidden_state
+        if hidden.ndim == 4:
+            return functional.normalize(hidden.mean((2, 3)))
+        return functional.normalize(hidden[:, 0] if self._has_class_token else hidden.mean(1))
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    wanted = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
+    try:
+        return Path(snapshot_download(name, allow_patterns=wanted))
+    except Exception as error:  # from the hub's client or the network's, with no common base
+        raise InputError(
+            f"{name} is not a folder, and cannot be fetched from Hugging Face "
+            f"({first_line(error)[:200]}). {CHOICES}"
+        ) from error
+
+
+def _side_in(usage: dict[str, Any]) -> int:
+    size = usage.get("crop_size") or usage.get("size") or USUAL_SIDE
+    return int(size if isinstance(size, int) else size.get("height") or size["shortest_edge"])

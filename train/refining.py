@@ -1,0 +1,91 @@
+"""From groups to a head that serves them, and self-paced training towards its fixed centroids."""
+
+import numpy as np
+import torch
+from scipy.optimize import brentq
+from torch import Tensor
+from torch.nn import functional
+
+from .centroids import k_means, nearest
+from .compact_encoder import CompactEncoder
+from .contrastive import DISTORTION, STEPS_AN_EPOCH
+from .data import Batch
+from .head import Head, squared_distances
+from .runner import Run, Stage
+
+MOST_CENTROIDS = 6  # a cluster
+IMAGES_A_CENTROID = 20
+FEWEST_TO_A_CENTROID = 12  # or a few strays would earn one, and stop being outliers
+TEMPERATURE = 0.2
+FIRST_ADMITTED, LAST_ADMITTED = 0.7, 0.95  # of each cluster
+CAUTION = 0.9  # neighbours err together, so their agreement overstates how often a label is right
+
+
+def place_centroids(codes: Tensor, groups: Tensor, seed: int) -> Head:
+    """Several centroids for each group, so that a long thin one is covered."""
+    tables = []
+    for cluster in range(int(groups.max()) + 1):
+        members = codes[groups == cluster]
+        count = max(1, min(MOST_CENTROIDS, len(members) // IMAGES_A_CENTROID))
+        table = k_means(members, count, seed, restarts=2)
+        support = nearest(members, table).bincount(minlength=count)
+        tables.append(table[support >= min(FEWEST_TO_A_CENTROID, int(support.max()))])
+    owners = torch.repeat_interleave(torch.tensor([len(table) for table in tables]))
+    return Head.of(torch.cat(tables), owners, "softmax", TEMPERATURE)
+
+
+def refine(
+    run: Run,
+    encoder: CompactEncoder,
+    head: Head,
+    groups: Tensor,
+    sureness: Tensor,
+    epochs: int,
+    batch_size: int,
+) -> None:
+    """Learn the groups, from each one's surest images first. Half of a batch is distorted."""
+    place = _place_in_group(sureness, groups)
+    admitted = place <= FIRST_ADMITTED
+
+    def step(batch: Batch) -> Tensor:
+        clean, others = batch.views[0].tensor_split(2)
+        images = torch.cat([clean, DISTORTION(others, run.generator)])
+        with run.autocast():
+            directions = encoder.direction(images)
+        logits = head.logits(squared_distances(functional.pad(directions, (0, 1)), head.centroids))
+        losses = functional.cross_entropy(logits, groups[batch.rows], reduction="none")
+        return (admitted[batch.rows] * losses).mean()
+
+    def refresh(epoch: int) -> bool:
+        share = FIRST_ADMITTED + (LAST_ADMITTED - FIRST_ADMITTED) * min(1, 2 * (epoch + 1) / epochs)
+        admitted.copy_(place <= share)
+        return False
+
+    settings = {"groups": int(groups.cpu() @ torch.arange(len(groups))), "head": head.config}
+    state = {"admitted": admitted}
+    stage = Stage("fine-tuning", encoder, step, epochs, batch_size, 2e-3, settings, refresh, state)
+    stage.steps, stage.one_cycle = STEPS_AN_EPOCH, True
+    run.train(stage)
+
+
+def calibrate_confidence(head: Head, codes: Tensor, agreement: float) -> None:
+    """Set the temperature so that the mean confidence follows how often neighbours agree."""
+    head.temperature = 1.0
+    logits = head.logits(squared_distances(codes[:: 1 + len(codes) // 20_000], head.centroids))
+
+    def mean_confidence(log_temperature: float) -> float:
+        return float((logits / np.exp(log_temperature)).softmax(1).amax(1).mean())
+
+    coldest, hottest = -6.0, 3.0
+    wanted = np.clip(CAUTION * agreement, mean_confidence(hottest), mean_confidence(coldest))
+    found = brentq(lambda value: mean_confidence(value) - wanted, coldest, hottest, xtol=1e-3)
+    head.temperature = float(np.exp(found))
+
+
+def _place_in_group(sureness: Tensor, groups: Tensor) -> Tensor:
+    """The share of each image's own group that is surer than it. Ties all get the better place."""
+    place = torch.empty_like(sureness)
+    for cluster in groups.unique():
+        doubts = -sureness[groups == cluster]
+        place[groups == cluster] = torch.searchsorted(doubts.sort().values, doubts) / len(doubts)
+    return place
