@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.optimize import linear_sum_assignment
 
 from ..core.labels import UNREADABLE
@@ -69,8 +70,9 @@ def _both_labels(
 ) -> tuple[np.ndarray, np.ndarray]:
     new = estimator.model_.views[0]
     rows = np.flatnonzero(estimator.labels_ != UNREADABLE)
-    if old.encodes_like(new):  # a frozen encoder: the codes are at hand
-        return estimator.labels_[rows], old.assign(estimator.outputs_["embedding"])
+    codes = old.encoder.recode(torch.from_numpy(estimator.outputs_["embedding"]), new.encoder)
+    if codes is not None and old.preparation == new.preparation:
+        return estimator.labels_[rows], old.head_outputs(codes)["cluster"]
     rows = rows[spread(len(rows), BATCHES * old.preparation.batch_size)]
     pixels, errors = old.preparation.prepare_all(open_data(images).take(rows.tolist()))
     readable = np.array(errors) == ""

@@ -52,7 +52,8 @@ class Labeler(Labeling):
         return self.runtime.device
 
     def describe_device(self) -> str:
-        return f"{self.runtime.device} ({self.runtime.reason})"
+        no_cuda = "no CUDA: " if self.runtime.remedy else ""
+        return f"{self.runtime.device} ({no_cuda}{self.runtime.reason})"
 
     def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
         def work(chunk: Chunk) -> Labels:

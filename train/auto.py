@@ -19,7 +19,7 @@ from .estimator import Clusterer, Fitted, Start
 from .grouping import estimate_k, group
 from .neighbours import nearest_neighbours
 from .pretrained import DEFAULT_NAME, PretrainedEncoder
-from .refining import calibrate_confidence, place_centroids, refine
+from .refining import finish_head, place_centroids, refine
 from .runner import Run
 
 SCRATCH = "cae"
@@ -47,14 +47,17 @@ class AutoCluster(Clusterer):
         encoder = PretrainedEncoder.load(name, self.size).to(start.device)
         preparation = start.seen.preparation(encoder.config["side"], self.crop, square=True)
         source = self._sample(start, MAX_IMAGES_PRETRAINED)
-        codes, errors = embed(source, preparation, encoder, self._folder, progress)
+        features, errors = embed(source, preparation, encoder, self._folder, progress)
         self._check_reading(source, errors, preparation, progress)
-        distinct = codes[self._distinct(codes.cpu().numpy())]
+        rows = self._distinct(features.cpu().numpy())
+        encoder.centre.copy_(features[rows].mean(0))
+        codes = encoder.centred(features)
+        distinct = codes[rows]
         groups, sureness = self._group(distinct, distinct, start.seed, progress)
         head = place_centroids(distinct, groups, start.seed)
-        calibrate_confidence(head, distinct, float(sureness.mean()))
-        head.calibrate_outliers(distinct)
+        finish_head(head, distinct, groups, sureness)
         self._finish(Fitted(encoder, head, codes, codes), preparation, source, errors, start)
+        self.model_.settings["encoder"] = encoder.config["name"]  # not a path of this machine
 
     def _train(self, run: Run) -> Fitted:
         everything = run.data
@@ -81,8 +84,7 @@ class AutoCluster(Clusterer):
 
         codes = encoder.encode(everything)
         codes[:, -1] = encoder.learn_usual_look(everything, distinct)
-        calibrate_confidence(head, codes[distinct], float(sureness.mean()))
-        head.calibrate_outliers(codes[distinct])
+        finish_head(head, codes[distinct], groups, sureness)
         return Fitted(encoder, head, codes, all_looks)
 
     def _group(

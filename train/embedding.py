@@ -29,7 +29,7 @@ def embed(
     run_folder: Path | None,
     progress: Progress,
 ) -> tuple[Tensor, list[str]]:
-    """The readable images' codes, and every image's error or ""."""
+    """The readable images' features, and every image's error or ""."""
     salt = (encoder.fingerprint() + preparation.model_dump_json()).encode()
     keys = [
         hashlib.sha256(salt + identity_of(item)).digest()
@@ -55,7 +55,9 @@ def embed(
         _store(cache, codes)  # those from a neighbour's cache, which may be deleted
         for pixels, failures in ordered_map(prepare, chunks, usable_cores()):
             with torch.no_grad():
-                vectors = encoder(to_signed(torch.tensor(pixels, device=device))).cpu().numpy()
+                vectors = (
+                    encoder.features(to_signed(torch.tensor(pixels, device=device))).cpu().numpy()
+                )
             fresh = {}
             for vector, error, row in zip(vectors, failures, rows, strict=False):
                 errors[row] = error

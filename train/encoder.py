@@ -24,6 +24,10 @@ class Encoder(nn.Module):
         self.eval()
         return torch.cat([self(batch.views[view]) for batch in data.in_order()])
 
+    def recode(self, codes: Tensor, their_encoder: "Encoder") -> Tensor | None:
+        """Another encoder's codes as this one's, if that can be had without the images."""
+        return None
+
     @staticmethod
     def from_config(config: dict[str, Any]) -> "Encoder":
         arguments = dict(config)

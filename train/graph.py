@@ -40,6 +40,11 @@ class Graph:
         flows: NDArray[np.float64] = (members.T @ self.edges @ members).toarray()
         return flows
 
+    def averaged(self, codes: Codes) -> Codes:
+        """Each node's code replaced by the mean of its neighbours'."""
+        means: Codes = self.edges @ codes / self.edges.sum(1)[:, None]
+        return means
+
     def votes(self, partition: Partition) -> NDArray[np.float64]:
         """(N, P): the share of each node's edges that lead into each part."""
         weights: NDArray[np.float64] = (self.edges @ _members(partition)).toarray()

@@ -13,7 +13,6 @@ BLENDED_ABOVE = 0.025  # the share of all edges that a usual proposal cuts
 # What compactness is worth beside a clean cut, as a power. Where classes blend into each other,
 # the cleanest cut only shaves splinters off one huge cluster, so compactness must count for more.
 COMPACTNESS, BLENDED_COMPACTNESS = 3, 7
-FULL_TOLL_FROM = 2000  # images; in fewer, a dozen can be a class
 LARGEST_ESTIMATE = 50
 
 
@@ -23,7 +22,7 @@ def group(codes: Codes, learned: Codes, k: int, seed: int) -> tuple[Partition, G
     _, vectors = graph.spectrum(max(30, min(3 * k, k + 100)), seed)
     pieces = _pieces(vectors, max(k, min(max(50, min(5 * k, k + 500)), len(codes) // 4)), seed)
     proposals = [
-        k_means_labels(learned, k, seed, restarts=10),
+        k_means_labels(normalize(graph.averaged(graph.averaged(learned))), k, seed, restarts=10),
         k_means_labels(normalize(vectors[:, :k]), k, seed, restarts=4),
     ]
     for power in (1, 0.5):
@@ -34,7 +33,7 @@ def group(codes: Codes, learned: Codes, k: int, seed: int) -> tuple[Partition, G
     flows = [graph.flows(one) for one in proposals]
     is_blended = np.median([1 - one.trace() / one.sum() for one in flows]) > BLENDED_ABOVE
     space, weight = (learned, BLENDED_COMPACTNESS) if is_blended else (codes, COMPACTNESS)
-    toll = graph.node_weight * min(1, len(codes) / FULL_TOLL_FROM)
+    toll = graph.node_weight
     costs = [
         (k - len(flow), normalised_cut(flow, toll) * _scatter(space, proposal) ** weight)
         for proposal, flow in zip(proposals, flows, strict=True)

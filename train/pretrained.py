@@ -22,12 +22,16 @@ CHOICES = (
 
 
 class PretrainedEncoder(Encoder):
-    """The class token, or else the mean of the last layer, at unit length."""
+    """The class token, or else the mean of the last layer, as a direction from their centre.
+
+    Images of one domain point nearly the same way, and only what is left tells them apart.
+    """
 
     kind = "pretrained"
 
     mean: Tensor
     std: Tensor
+    centre: Tensor
 
     def __init__(self, name: str, network: dict[str, Any], side: int, loaded: Any = None) -> None:
         super().__init__(name=name, network=network, side=side)
@@ -42,6 +46,7 @@ class PretrainedEncoder(Encoder):
         self.register_buffer("mean", torch.zeros(1, 3, 1, 1))
         self.register_buffer("std", torch.ones(1, 3, 1, 1))
         self.requires_grad_(False).eval()
+        self.register_buffer("centre", self.features(torch.zeros(1, 3, side, side))[0].zero_())
 
     @classmethod
     def load(cls, name: str, side: int | None) -> Self:
@@ -67,7 +72,6 @@ class PretrainedEncoder(Encoder):
             encoder = cls(folder.resolve().name if is_local else name, network, side, loaded)
             encoder.mean.view(3).copy_(torch.tensor(usage.get("image_mean", IMAGENET_MEAN)))
             encoder.std.view(3).copy_(torch.tensor(usage.get("image_std", IMAGENET_STD)))
-            encoder(torch.zeros(1, 3, side, side))
         except Exception as error:  # each architecture fails in its own way
             raise InputError(
                 f"Cannot use {name} as an image encoder ({first_line(error)}). {CHOICES}"
@@ -75,12 +79,30 @@ class PretrainedEncoder(Encoder):
         return encoder
 
     def fingerprint(self) -> str:
+        """Of all that `features` depends on."""
         digest = hashlib.sha256(str(self.config["network"].get("model_type")).encode())
-        for values in self.state_dict().values():
+        for values in (self.mean, self.std, *self.network.state_dict().values()):
             digest.update(values.cpu().numpy().tobytes())
         return digest.hexdigest()
 
     def forward(self, images: Tensor) -> Tensor:
+        return self.centred(self.features(images))
+
+    def centred(self, features: Tensor) -> Tensor:
+        return functional.normalize(features - self.centre)
+
+    def recode(self, codes: Tensor, their_encoder: Encoder) -> Tensor | None:
+        if not isinstance(their_encoder, type(self)):
+            return None
+        if their_encoder.fingerprint() != self.fingerprint():
+            return None
+        # A feature lies where the ray from their centre along its code meets the unit sphere.
+        centre = their_encoder.centre.to(codes)
+        along = codes @ centre
+        reach = (along.square() + 1 - centre @ centre).sqrt() - along
+        return self.centred(centre + reach[:, None] * codes)
+
+    def features(self, images: Tensor) -> Tensor:
         scaled = ((images + 1) / 2 - self.mean) / self.std  # a grey image becomes three channels
         hidden = self.network(pixel_values=scaled).last_hidden_state
         if hidden.ndim == 4:

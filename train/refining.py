@@ -68,7 +68,27 @@ def refine(
     run.train(stage)
 
 
-def calibrate_confidence(head: Head, codes: Tensor, agreement: float) -> None:
+def finish_head(head: Head, codes: Tensor, groups: Tensor, sureness: Tensor) -> None:
+    _fill_empty_clusters(head, codes, groups)
+    _calibrate_confidence(head, codes, float(sureness.mean()))
+    head.calibrate_outliers(codes)
+
+
+def _fill_empty_clusters(head: Head, codes: Tensor, groups: Tensor) -> None:
+    """A cluster that has lost all its images to others moves a centroid onto one of them."""
+    for _ in range(head.n_clusters):
+        sizes = head.centroid_cluster[nearest(codes, head.centroids)].bincount(
+            minlength=head.n_clusters
+        )
+        if sizes.all():
+            return
+        for cluster in (sizes == 0).nonzero()[:, 0]:
+            members = codes[groups == cluster]
+            central = members[nearest(members.mean(0, keepdim=True), members)]
+            head.centroids[(head.centroid_cluster == cluster).nonzero()[0]] = central
+
+
+def _calibrate_confidence(head: Head, codes: Tensor, agreement: float) -> None:
     """Set the temperature so that the mean confidence follows how often neighbours agree."""
     head.temperature = 1.0
     logits = head.logits(squared_distances(codes[:: 1 + len(codes) // 20_000], head.centroids))

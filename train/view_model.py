@@ -30,17 +30,6 @@ class ViewModel(nn.Module):
         """How many images an export is compared with torch on: 8 photographs, or 1,024 digits."""
         return max(8, self.preparation.batch_size**2 // 4)
 
-    def encodes_like(self, other: "ViewModel") -> bool:
-        if (self.preparation, self.encoder.config) != (other.preparation, other.encoder.config):
-            return False
-        pairs = zip(
-            self.encoder.state_dict().values(), other.encoder.state_dict().values(), strict=True
-        )
-        return all(torch.equal(mine.cpu(), theirs.cpu()) for mine, theirs in pairs)
-
-    def assign(self, codes: NDArray[np.float32]) -> NDArray[np.int64]:
-        return self.head_outputs(torch.from_numpy(codes).to(self.head.centroids))["cluster"]
-
     def head_outputs(self, codes: Tensor) -> dict[str, NDArray[Any]]:
         return as_arrays([self.head(part) for part in codes.split(8192)])
 

@@ -1,0 +1,144 @@
+"""Real digits, and small real models trained on them once a run."""
+
+import io
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from PIL import Image
+from sklearn.datasets import load_digits
+
+from dcspc.export import export_model
+from dcspc.serve import Labeler
+from dcspc.train import DCSPC, AutoCluster
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+COMMAND = [sys.executable, "-m", "dcspc.cli"]
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """uint8 (N, 8, 8) zeros, fours and sevens, and their classes."""
+    found = load_digits()
+    keep = np.isin(found.target, (0, 4, 7))
+    return np.rint(found.images[keep] * 255 / 16).astype(np.uint8), found.target[keep]
+
+
+@pytest.fixture(scope="session")
+def images(digits):
+    return digits[0]
+
+
+@pytest.fixture(scope="session")
+def quick():
+    """Makes an estimator of either method that trains in a second or two."""
+
+    def make(method="auto", k=3, **changes):
+        if method == "auto":
+            return AutoCluster(k, **{"pretrain_epochs": 2, "epochs": 2, "batch_size": 64} | changes)
+        return DCSPC(k, **{"pretrain_epochs": 25, "epochs": 3, "batch_size": 64} | changes)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def fitted(quick, images):
+    return {method: quick(method).fit(images) for method in ("auto", "dcspc")}
+
+
+@pytest.fixture(scope="session")
+def models(fitted, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    for method, estimator in fitted.items():
+        export_model(estimator, folder / method)
+    return {method: folder / method for method in fitted}
+
+
+@pytest.fixture(scope="session")
+def model(models):
+    return models["auto"]
+
+
+@pytest.fixture
+def own_model(model, tmp_path):
+    """A copy that a test may change."""
+    return shutil.copytree(model, tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def labeler(model):
+    return Labeler(model)
+
+
+@pytest.fixture(scope="session")
+def expected(labeler, images):
+    return labeler.label(images, embeddings=True)
+
+
+@pytest.fixture(scope="session")
+def encode():
+    def to_bytes(picture, form="PNG", **options):
+        image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+        image.save(file := io.BytesIO(), form, **options)
+        return file.getvalue()
+
+    return to_bytes
+
+
+@pytest.fixture(scope="session")
+def folder(digits, tmp_path_factory):
+    """The digits as CLASS/ROW.png."""
+    root = tmp_path_factory.mktemp("digits")
+    for row, (image, digit) in enumerate(zip(*digits, strict=True)):
+        (root / str(digit)).mkdir(exist_ok=True)
+        Image.fromarray(image).save(root / str(digit) / f"{row:03}.png")
+    return root
+
+
+@pytest.fixture(scope="session")
+def launch():
+    """Starts the command in a process of its own."""
+
+    def start(*arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes | options)
+
+    return start
+
+
+@pytest.fixture
+def serving(launch):
+    """Starts `dcspc serve`, and gives its process and address."""
+    processes = []
+
+    def start(model, *arguments, port=0, **options):
+        processes.append(process := launch("serve", model, "--port", port, *arguments, **options))
+        for line in process.stderr:
+            if found := re.search(r"^Serving .* at (\S+)", line):
+                return process, found[1]
+        pytest.fail(f"The server ended with {process.wait()}.")
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A folder with an untrained DINOv2 of a few thousand weights."""
+    import torch
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    path = tmp_path_factory.mktemp("encoders") / "tiny"
+    Dinov2Model(Dinov2Config(image_size=28, initializer_range=0.1, **sizes)).save_pretrained(path)
+    (path / "preprocessor_config.json").write_text('{"crop_size": {"height": 28, "width": 28}}')
+    return str(path)

@@ -1,0 +1,101 @@
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from dcspc.core.errors import InputError
+from dcspc.core.naming import name_clusters
+from dcspc.report import thumbnails, write_report
+from dcspc.serve import Labeler
+
+MARKUP = "<img src=x onerror=alert(1)>\"'<script>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        # Chromium would otherwise look up its maker's hosts when it starts.
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
+        )
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the report of a model and data. Any error, dialog or request fails the test."""
+    page, trouble = browser.new_context(offline=True).new_page(), []
+    for event in ("pageerror", "dialog", "console"):
+        page.on(event, lambda found: trouble.append(found))
+    page.on("request", lambda one: one.url.endswith("report.html") or trouble.append(one.url))
+
+    def open_report(model, data, **options):
+        labeler = Labeler(model)
+        labels = labeler.label(data, embeddings=True)
+        write_report(tmp_path / "report.html", data, labels, labeler.manifest, **options)
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    yield open_report
+    page.context.close()
+    assert not trouble
+
+
+def test_the_page_shows_everything(show, model, images, expected):
+    page = show(model, [*images, b""], curves={"pretraining": [3.0, 2.0, 1.0]})
+    sizes = page.locator("#sizes .number").all_inner_texts()
+    assert sizes == list(map(str, np.bincount(expected.cluster)))
+    assert page.locator("#groups img").count() == 3 * 24
+    assert page.evaluate("[...document.querySelectorAll('main img')].every(i => i.naturalWidth)")
+    assert page.locator("#closest tr").count() == 3
+    assert page.locator("#outliers img").count() == expected.outlier.sum()
+    assert "empty file" in page.inner_text("#unreadable")
+    assert "from 3 to 1" in page.inner_text("#curves")
+    point = page.locator("#map circle").last
+    point.hover()
+    assert page.inner_text("#preview").split()[0] == point.get_attribute("data-row")
+
+
+def test_typed_names_reach_the_model(show, own_model, images):
+    page = show(own_model, images[:60])
+    for cluster in (0, 2):
+        page.get_by_label(f"Name of cluster {cluster}").fill("rosé")
+    with page.expect_download() as download:
+        page.click("#download")
+    assert name_clusters(own_model, download.value.path()).names == ["rosé", "", "rosé"]
+    assert show(own_model, images[:60]).locator("article h3").count() == 2
+
+
+def test_markup_in_names_stays_text(show, own_model, images, encode, tmp_path):
+    data = tmp_path / "data" / f"{MARKUP}<" / "script>"
+    data.mkdir(parents=True)
+    (data / "good.png").write_bytes(encode(images[0]))
+    (data / "bad.png").touch()
+    name_clusters(own_model, dict.fromkeys(range(3), f"{MARKUP}</script>"))
+    page = show(own_model, tmp_path / "data")
+    assert MARKUP in page.inner_text("#sizes")
+    assert MARKUP in page.inner_text("#unreadable")
+    page.hover("#groups img")
+    assert MARKUP in page.inner_text("#preview")
+    assert page.locator("input").first.input_value() == f"{MARKUP}</script>"
+
+
+def test_a_page_of_only_unreadable_files(show, model):
+    assert "0 images" in show(model, [b"", b"x"]).inner_text("h1")
+
+
+def test_thumbnails_shrink_to_the_size_limit(labeler, tmp_path, monkeypatch):
+    monkeypatch.setattr(thumbnails, "TOTAL_BYTES", 100_000)
+    noise = np.random.default_rng(0).integers(0, 256, (60, 128, 128, 3), np.uint8)
+    write_report(
+        tmp_path / "r.html", noise, labeler.label(noise, embeddings=True), labeler.manifest
+    )
+    assert (tmp_path / "r.html").stat().st_size < 130_000
+
+
+def test_a_strangers_page_is_not_written_over(labeler, images, expected, tmp_path):
+    (tmp_path / "index.html").write_text("<h1>Mine</h1>")
+    with pytest.raises(InputError, match="--replace"):
+        write_report(tmp_path / "index.html", images, expected, labeler.manifest)

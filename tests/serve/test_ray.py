@@ -1,0 +1,54 @@
+import shutil
+
+import numpy as np
+import psutil
+import pytest
+from pyarrow import parquet
+
+from dcspc.core.labels import Labels
+from dcspc.serve import RayLabeler, label_to_files, ray_labeler
+
+
+@pytest.fixture(scope="module")
+def on_ray(model):
+    with RayLabeler(model, "local") as labeling:
+        yield labeling
+
+
+def own_processes():
+    return {
+        child: " ".join(child.cmdline())
+        for child in psutil.Process().children(recursive=True)
+        if child.status() != "zombie"
+    }
+
+
+def test_ray_writes_the_local_runs_rows(on_ray, labeler, folder, tmp_path):
+    data = shutil.copytree(folder, tmp_path / "data")
+    (data / "0/damaged.png").write_bytes(b"damaged")
+    for name, labeling in {"ray": on_ray, "local": labeler}.items():
+        label_to_files(labeling, data, tmp_path / f"{name}.parquet", embeddings=True)
+    assert parquet.read_table(tmp_path / "ray.parquet") == parquet.read_table(
+        tmp_path / "local.parquet"
+    )
+
+
+def test_a_local_ray_keeps_to_itself(on_ray):
+    processes = own_processes()
+    assert not any("dashboard.py" in command for command in processes.values())
+    sockets = [one for child in processes for one in child.net_connections("tcp")]
+    listening = {one.laddr.ip.removeprefix("::ffff:") for one in sockets if one.status == "LISTEN"}
+    assert listening == {"127.0.0.1"}
+
+
+def test_a_killed_worker_loses_no_row(on_ray, images, expected, monkeypatch):
+    monkeypatch.setattr(ray_labeler, "BATCHES_A_TASK", 32)
+    many, parts, killed = np.tile(images, (100, 1, 1)), [], False
+    for part in on_ray.stream(many):
+        parts.append(part)
+        if not killed and sum(map(len, parts)) > len(many) // 3:
+            next(one for one, command in own_processes().items() if "MapWorker" in command).kill()
+            killed = True
+    labels = Labels.join(parts)
+    assert labels.id == list(map(str, range(len(many))))
+    np.testing.assert_array_equal(labels.cluster, np.tile(expected.cluster, 100))
