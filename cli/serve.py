@@ -1,3 +1,4 @@
+import gc
 import logging
 import signal
 import threading
@@ -59,6 +60,7 @@ def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     with server:
+        gc.freeze()  # or every full collection would walk all that was imported, and stall calls
         say(f"Running on {server.labeler.describe_device()}.")
         if server.metrics_port is not None:
             say(f"Metrics are on port {server.metrics_port}.")

@@ -1,5 +1,6 @@
 """The images under a folder, however it is laid out."""
 
+import hashlib
 import os
 import sqlite3
 import weakref
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from .decoding import looks_like_image
 from .errors import InputError
 from .ids import id_of
-from .source import Chunk, Source
+from .source import Chunk, Source, stamp_of
 
 EXTENSIONS = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "webp", "bmp", "gif"}
@@ -27,6 +28,7 @@ class FolderSource(Source):
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._prefix = os.path.join(root.absolute(), "")  # workers may be in another folder
         # A temporary table on disk sorts millions of names in flat memory.
         self._listing = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._listing.close)
@@ -44,10 +46,19 @@ class FolderSource(Source):
 
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         query = "SELECT path FROM files ORDER BY path LIMIT -1 OFFSET ?"
-        cursor, prefix = self._listing.execute(query, (start,)), os.path.join(self.root, "")
+        cursor, prefix = self._listing.execute(query, (start,)), self._prefix
         while rows := cursor.fetchmany(size):
             paths = [prefix + os.fsdecode(path) for (path,) in rows]
             yield Chunk([id_of(path) for (path,) in rows], paths)
+
+    def fingerprint(self) -> str:
+        digest, prefix = hashlib.sha256(), os.fsencode(self._prefix)
+        for (path,) in self._listing.execute("SELECT path FROM files ORDER BY path"):
+            try:
+                digest.update(path + stamp_of(os.stat(prefix + path)))
+            except OSError:
+                digest.update(path)
+        return digest.hexdigest()
 
     def true_labels(self) -> NDArray[Any]:
         """The name of the sub-folder that holds each image."""

@@ -83,6 +83,10 @@ def spread(total: int, count: int) -> list[int]:
     return rows
 
 
+def stamp_of(stat: os.stat_result) -> bytes:
+    return b"\0%d %d %d" % (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
 def identity_of(item: Item) -> bytes:
     """A file is known by its place, size and times of change, and anything else by its content."""
     if isinstance(item, str | os.PathLike):
@@ -90,8 +94,7 @@ def identity_of(item: Item) -> bytes:
             stat = os.stat(item)
         except OSError:
             return os.fsencode(item)
-        stamp = b"\0%d %d %d" % (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        return os.fsencode(os.path.abspath(item)) + stamp
+        return os.fsencode(os.path.abspath(item)) + stamp_of(stat)
     if isinstance(item, bytes):
         return hashlib.sha256(item).digest()
     try:

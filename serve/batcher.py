@@ -5,17 +5,20 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from queue import SimpleQueue
 
 import numpy as np
 
 from ..core.errors import LimitError
 from ..core.labels import Labels
 from ..core.preparation import Items
+from .crowd import Crowd
 from .labeler import Labeler
 from .limits import Limits
 
 # What a queued image costs beyond its own bytes, so that a flood of tiny ones is bounded too.
 OVERHEAD_BYTES = 1024
+MOST_CALLS = 4  # of the model, in one batch
 
 
 @dataclass(slots=True)
@@ -34,15 +37,20 @@ _Piece = tuple[_Job, int, int]  # a job's rows from, to
 
 
 class Batcher:
-    """A free worker takes whatever waits, so batches grow with load and an idle server is quick."""
+    """An idle server starts a request at once. A busy one starts only batches worth a call.
+
+    All but `_work` and `_label` run on the event loop, so the queue needs no lock.
+    """
 
     def __init__(self, workers: int, limits: Limits, on_batch: Callable[[Labels], None]) -> None:
         self.queued_bytes = self.queued_images = 0
         self.limits, self._on_batch = limits, on_batch
         self._loop = asyncio.get_running_loop()
         self._waiting: deque[_Job] = deque()
-        self._changed = threading.Condition(threading.Lock())
-        self._wake_is_due = self._closed = False
+        self._waiting_weight = self._running = 0
+        self._dispatch_is_due = False
+        self._crowd = Crowd(self._dispatch)
+        self._batches: SimpleQueue[list[_Piece] | None] = SimpleQueue()
         self._workers = [threading.Thread(target=self._work, daemon=True) for _ in range(workers)]
         for worker in self._workers:
             worker.start()
@@ -60,55 +68,61 @@ class Batcher:
         self.queued_bytes += cost
         self.queued_images += len(items)
         self._waiting.append(job)
-        if not self._wake_is_due:  # requests that arrive in one turn of the loop share a batch
-            self._wake_is_due = True
-            self._loop.call_soon(self._wake)
+        self._crowd.arrived()
+        self._waiting_weight += _weight(items)
+        if not self._dispatch_is_due:  # requests that arrive in one turn of the loop share a batch
+            self._dispatch_is_due = True
+            self._loop.call_soon(self._dispatch)
         return job.result
 
     def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
+        for _ in self._workers:
+            self._batches.put(None)
         for worker in self._workers:
             worker.join()
 
-    def _wake(self) -> None:
-        self._wake_is_due = False
-        with self._changed:
-            self._changed.notify()
+    def _dispatch(self) -> None:
+        self._dispatch_is_due = False
+        # One batch lies ready for each worker, so that none waits for the loop.
+        while self._waiting and self._running < 2 * len(self._workers):
+            size = self._waiting[0].labeler.runtime.batch_size
+            is_small = 2 * self._waiting_weight < size
+            if is_small and (self._running or self._crowd.expects_more(len(self._waiting))):
+                return
+            self._crowd.stop_waiting()
+            self._running += 1
+            # Under load, several calls' worth go to a worker at once, to spare the loop.
+            calls = min(max(self._waiting_weight // (size * len(self._workers)), 1), MOST_CALLS)
+            self._batches.put(self._take(size * calls))
 
-    def _work(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closed)
-                if self._closed:
-                    return
-                pieces, dropped = self._take()
-                if self._waiting:
-                    self._changed.notify()
-            try:
-                outcome: Labels | Exception | None = self._label(pieces) if pieces else None
-            except Exception as error:
-                outcome = error
-            self._loop.call_soon_threadsafe(self._deliver, pieces, outcome, dropped)
-
-    def _take(self) -> tuple[list[_Piece], list[_Piece]]:
-        """One batch for one model, and the rows that nobody waits for any more."""
+    def _take(self, room: int) -> list[_Piece]:
+        """One batch for one model."""
         pieces: list[_Piece] = []
-        dropped: list[_Piece] = []
         labeler = self._waiting[0].labeler
-        room = labeler.runtime.batch_size
         while self._waiting and room > 0 and (job := self._waiting[0]).labeler is labeler:
             start = job.taken
-            if job.result.done():
-                job.taken = len(job.items)
-                dropped.append((job, start, job.taken))
-            else:
-                job.taken, room = _fill(job.items, start, room)
-                pieces.append((job, start, job.taken))
+            job.taken = (
+                len(job.items) if job.result.done() else _end_of_piece(job.items, start, room)
+            )
+            pieces.append((job, start, job.taken))
+            weight = _weight(job.items[start : job.taken])
+            self._waiting_weight -= weight
+            room -= 0 if job.result.done() else weight
             if job.taken == len(job.items):
                 self._waiting.popleft()
-        return pieces, dropped
+        return pieces
+
+    def _work(self) -> None:
+        while batch := self._batches.get():
+            wanted: list[_Piece] = []
+            dropped: list[_Piece] = []
+            for piece in batch:
+                (dropped if piece[0].result.done() else wanted).append(piece)
+            try:
+                outcome: Labels | Exception | None = self._label(wanted) if wanted else None
+            except Exception as error:
+                outcome = error
+            self._loop.call_soon_threadsafe(self._deliver, wanted, outcome, dropped)
 
     def _label(self, pieces: list[_Piece]) -> Labels:
         labeler = pieces[0][0].labeler
@@ -124,6 +138,8 @@ class Batcher:
     def _deliver(
         self, pieces: list[_Piece], outcome: Labels | Exception | None, dropped: list[_Piece]
     ) -> None:
+        self._running -= 1
+        self._dispatch()
         row = 0
         for job, start, stop in pieces:
             if isinstance(outcome, Labels):
@@ -134,6 +150,7 @@ class Batcher:
         for job, start, stop in pieces + dropped:
             job.returned += stop - start
             if job.returned == len(job.items):
+                self._crowd.left()
                 self.queued_bytes -= job.cost
                 self.queued_images -= len(job.items)
                 if not job.result.done():
@@ -147,14 +164,18 @@ def cost_of(items: Items) -> int:
     return size + OVERHEAD_BYTES * (len(items) + 1)
 
 
-def _fill(items: Items, start: int, room: int) -> tuple[int, int]:
-    """Where a piece ends, and the room left. Large files fill a batch sooner, so that the
-    workers share their decoding."""
+def _weight(items: Items) -> int:
+    """In images. Large files fill a batch sooner, so that the workers share their decoding."""
     if isinstance(items, np.ndarray):
-        stop = min(len(items), start + room)
-        return stop, room - (stop - start)
+        return len(items)
+    return sum(1 + len(file) // 2**18 for file in items)  # type: ignore[arg-type]
+
+
+def _end_of_piece(items: Items, start: int, room: int) -> int:
+    if isinstance(items, np.ndarray):
+        return min(len(items), start + room)
     stop = start
     while stop < len(items) and room > 0:
-        room -= 1 + len(items[stop]) // 2**18  # type: ignore[arg-type]
+        room -= _weight(items[stop : stop + 1])
         stop += 1
-    return stop, room
+    return stop

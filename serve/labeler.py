@@ -10,6 +10,7 @@ from ..core.manifest import Manifest
 from ..core.model_folder import StrPath, read_file, read_manifest
 from ..core.parallel import ordered_map, usable_cores
 from ..core.preparation import Pixels
+from ..core.preparing import preparer
 from ..core.reader import Data, open_data
 from ..core.source import Chunk
 from .labeling import Labeling
@@ -56,18 +57,19 @@ class Labeler(Labeling):
         return f"{self.runtime.device} ({no_cuda}{self.runtime.reason})"
 
     def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
+        source, size = open_data(images), self.runtime.batch_size
+        prepare, threads = preparer(self.preparation, source, self.threads)
+
         def work(chunk: Chunk) -> Labels:
-            pixels, errors = self.preparation.prepare_all(chunk.items)
+            pixels, errors = prepare(chunk.items)
             return self.label_prepared(pixels, chunk.ids, errors, embeddings)
 
-        source = open_data(images)
-        chunks = source.chunks(self.runtime.batch_size, start) if len(source) else [Chunk([], [])]
-        return ordered_map(work, chunks, self.threads)
+        chunks = source.chunks(size, start) if len(source) else [Chunk([], [])]
+        return ordered_map(work, chunks, threads)
 
     def label_prepared(
         self, pixels: Pixels, ids: list[str], errors: list[str], embeddings: bool
     ) -> Labels:
-        """One call of the graph, on at most `runtime.batch_size` prepared images."""
         wanted = ["cluster", "confidence", "scores", "outlier_score"] + ["embedding"] * embeddings
         return self._make_labels(self.runtime.run(pixels, wanted), ids, errors)
 

@@ -63,13 +63,17 @@ class Runtime:
         return str(self._session.get_providers()[0])
 
     def run(self, pixels: Pixels, outputs: list[str]) -> dict[str, NDArray[Any]]:
-        """At most `batch_size` images."""
+        starts = range(0, len(pixels) or 1, self.batch_size)
+        parts = [self._call(pixels[start : start + self.batch_size], outputs) for start in starts]
+        columns = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        return dict(zip(outputs, columns, strict=True))
+
+    def _call(self, pixels: Pixels, outputs: list[str]) -> list[NDArray[Any]]:
         count = len(pixels)
         padded = next((size for size in self._padded_sizes if size >= count), count or 1)
         if padded > count:
             pixels = np.concatenate([pixels, np.zeros((padded - count, *self._shape), np.uint8)])
-        results = self._session.run(outputs, {"images": pixels})
-        return {name: result[:count] for name, result in zip(outputs, results, strict=True)}
+        return [result[:count] for result in self._session.run(outputs, {"images": pixels})]
 
     def _start(self, session: Any, device: str, batch_size: int, padded: tuple[int, ...]) -> None:
         self._session, self._padded_sizes = session, padded

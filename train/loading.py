@@ -9,8 +9,9 @@ import psutil
 
 from ..core.parallel import ordered_map, usable_cores
 from ..core.preparation import Pixels, Preparation
+from ..core.preparing import preparer
 from ..core.progress import Progress
-from ..core.source import Chunk, Source
+from ..core.source import Source
 
 
 def load(
@@ -18,13 +19,12 @@ def load(
 ) -> tuple[Pixels, list[str]]:
     """The readable images, and every image's error or ""."""
 
-    def prepare(chunk: Chunk) -> tuple[Pixels, list[str]]:
-        return preparation.prepare_all(chunk.items)
-
+    prepare, threads = preparer(preparation, source, usable_cores())
+    chunks = (chunk.items for chunk in source.chunks(preparation.batch_size))
     pixels = _allocate((len(source), *preparation.shape), spill)
     all_errors, count = [], 0
     with progress.task("Reading images", len(source)) as task:
-        for prepared, errors in ordered_map(prepare, source.chunks(32), usable_cores()):
+        for prepared, errors in ordered_map(prepare, chunks, threads):
             readable = prepared[[not error for error in errors]]
             pixels[count : count + len(readable)] = readable
             count += len(readable)

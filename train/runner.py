@@ -52,6 +52,9 @@ class Run:
         self._key = _digest([data.fingerprint, seed, bfloat16, data.device.type])
         self._started = time.monotonic()
         self._estimated = False
+        # glibc hands freed activations back to the system at every step, and faults them in again
+        # at the next, until it has once seen a block this large freed.
+        torch.empty(30 * 2**20, dtype=torch.uint8)
 
     def seed_for(self, *purpose: object) -> int:
         """A seed that depends on nothing that ran before, so a resumed run draws the same."""

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 from pyarrow import parquet
 
+from dcspc.core import preparing
 from dcspc.core.errors import InputError
 from dcspc.core.naming import name_clusters
 from dcspc.serve import Labeler, Sorter, job, label_to_files
@@ -160,3 +161,11 @@ def test_the_same_command_finishes_a_broken_job(
     rows = read(table)
     assert [row["id"] for row in rows] == list(map(str, range(50 * len(images))))
     assert [int(row["cluster"]) for row in rows] == list(expected.cluster) * 50
+
+
+def test_worker_processes_give_the_same_labels(model, labeler, folder, monkeypatch):
+    in_threads = labeler.label(folder)
+    monkeypatch.setattr(preparing, "PROCESSES_FROM", 0)
+    in_processes = Labeler(model, threads=2).label(folder)
+    assert in_processes.id == in_threads.id
+    np.testing.assert_array_equal(in_processes.confidence, in_threads.confidence)

@@ -1,0 +1,96 @@
+"""The default method on every set, beside its peers, with its ablation."""
+
+import jobs
+import lanes
+import numpy as np
+import paper
+from common import arguments, print_table
+
+SMALL = ["usps", "mnist_test", "chars74k_digits", "coil20", "fashion_mnist_test"]
+PHOTOS = ["flowers", "neu_defects"]
+SEEDS = dict.fromkeys(SMALL + PHOTOS, (0, 1, 2)) | {"mnist": (0,)}
+ABLATED = ["usps", "chars74k_digits", "coil20", "fashion_mnist_test"]
+STAGES = ["descriptor", "contrastive", "graph", "centroids", "fine-tuning"]
+CLASS_ORDERS = ["0123456789", "9876543210", "3816402957", "7250918463"]
+
+
+def main_jobs():
+    wanted = {
+        "dcspc-augment-1": paper.job("dcspc-augment", 1),
+        "ddc-usps": (jobs.peer, "usps", "ddc"),
+    }
+    for seed in range(3):
+        wanted |= {
+            f"auto-{name}-{seed}": (jobs.command, name, seed)
+            for name in SEEDS
+            if seed in SEEDS[name]
+        }
+    wanted["auto-mnist-7000"] = (jobs.command, "mnist", 0, "--max-images", 7000)
+    return wanted | {
+        f"{peer}-{name}": (jobs.peer, name, peer) for peer in ("k-means", "umap") for name in SMALL
+    }
+
+
+def main_tables(results):
+    rows = []
+    for name, seeds in SEEDS.items():
+        runs = [results[f"auto-{name}-{seed}"] for seed in seeds]
+        means = [np.mean([run[one] for run in runs]) for one in ("acc", "nmi", "surer_half")]
+        peers = [
+            results.get(f"{peer}-{name}", {}).get("acc", "") for peer in ("k-means", "umap", "ddc")
+        ]
+        spread = " ".join(f"{one:.2f}" for one in runs[0]["confidence"])
+        rows.append([name, means[0], min(run["acc"] for run in runs), *means[1:], spread, *peers])
+    own = ["ACC", "Worst seed", "NMI", "Surer half", "Confidence at 0, 1, 10, 50, 100%"]
+    print_table(["Set", *own, "k-means", "UMAP + GMM", "ClustPy DDC"], rows)
+    timed = [
+        "dcspc-augment-1",
+        "ddc-usps",
+        "umap-usps",
+        *(f"auto-{name}-0" for name in SEEDS),
+        "auto-mnist-7000",
+    ]
+    rows = [
+        [
+            name,
+            round(results[name]["seconds"] or 0) or "resumed",
+            round(results[name].get("megabytes", 0)) or "",
+        ]
+        for name in timed
+    ]
+    print_table(["Run", "Seconds on one core", "Peak MB"], rows)
+
+
+def further_jobs():
+    return (
+        {f"held-out-{name}": (jobs.held_out, name) for name in SMALL + PHOTOS}
+        | {f"k-{name}": (jobs.unknown_k, name) for name in SMALL + PHOTOS}
+        | {f"k-usps-{keep}": (jobs.unknown_k, "usps", keep) for keep in (3, 5, 7)}
+        | {f"uneven-{order}": (jobs.uneven, order) for order in CLASS_ORDERS}
+        | {f"neu-without-{odd}": (jobs.rare_and_unseen, odd) for odd in range(6)}
+        | {"outliers-fashion-and-new-digits": (jobs.foreign_images,), "noise": (jobs.noise,)}
+    )
+
+
+def main():
+    options = arguments(__doc__, ["main", "further", "ablation"])
+    results = lanes.run(options.data, main_jobs())  # the other parts start from its checkpoints
+    main_tables(results)
+    if "further" in options.only:
+        print_table(["Check", "Result"], lanes.run(options.data, further_jobs()).items())
+    if "ablation" in options.only:
+        wanted = {
+            f"no-{stage}-{name}": (jobs.ablation, name, stage)
+            for stage in STAGES
+            for name in ABLATED
+        }
+        found = lanes.run(options.data, wanted)
+        rows = [[stage, *(found[f"no-{stage}-{name}"] for name in ABLATED)] for stage in STAGES]
+        print_table(
+            ["Without", *ABLATED],
+            [["nothing", *(results[f"auto-{name}-0"]["acc"] for name in ABLATED)], *rows],
+        )
+
+
+if __name__ == "__main__":
+    main()

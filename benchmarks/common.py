@@ -1,0 +1,108 @@
+"""What the benchmarks share: their arguments, their work folder, peers and tables."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from dcspc.core.parallel import usable_cores
+from dcspc.core.reader import open_data
+
+HERE = Path(__file__).resolve().parent
+WORK = HERE / "work"
+DCSPC = [sys.executable, "-m", "dcspc.cli"]
+
+
+def arguments(description, parts=()):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder of public sets: see docs/benchmarks.md")
+    if parts:
+        parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    found = parser.parse_args()
+    WORK.mkdir(exist_ok=True)
+    print(f"{platform.machine()} {platform.system()}, {usable_cores()} cores", flush=True)
+    return found
+
+
+def load(data, name):
+    """A set's images, as an array or a list of paths, and its true classes."""
+    if (data / name).is_dir():
+        source = open_data(data / name)
+        paths = np.array(source.take(range(len(source))))
+        return paths, np.unique(source.true_labels(), return_inverse=True)[1]
+    with np.load(data / f"{name}.npz") as arrays:
+        return arrays["images"], arrays["labels"]
+
+
+def dcspc(*words):
+    return subprocess.run([*DCSPC, *map(str, words)], check=True, capture_output=True, text=True)
+
+
+def measured(command):
+    """Wall seconds, peak memory in MB, and what the command wrote to standard error."""
+    started = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True)
+    said = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(said)
+    return time.perf_counter() - started, usage.ru_maxrss / 1024, said
+
+
+def start_server(model, *words):
+    """A `dcspc serve` process on a free port, and its address."""
+    command = [*DCSPC, "serve", model, "--port", "0", *map(str, words)]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    line = next(line for line in process.stderr if line.startswith("Serving"))
+    return process, line.split("://")[1].strip()
+
+
+def small_model(data, seed=0):
+    """The paper's 28x28 encoder. How long it trained makes no difference to its speed."""
+    folder = WORK / f"small-model-{seed}"
+    if not folder.exists():
+        brief = ["--method", "dcspc", "--pretrain-epochs", 2, "--epochs", 0, "--max-images", 2000]
+        dcspc("train", data / "mnist_test.npz", "-k", 10, "-o", folder, "--seed", seed, *brief)
+    return folder
+
+
+def photo_model(data):
+    folder = WORK / "models" / "auto-flowers-0"
+    if not folder.exists():
+        dcspc("train", data / "flowers", "-k", 5, "-o", folder)
+    return folder
+
+
+def as_pngs(images, folder, names=None):
+    if not folder.exists():
+        for row, image in enumerate(images):
+            path = folder / str(row // 1000 if names is None else names[row]) / f"{row}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(image).save(path)
+    return folder
+
+
+def peer_python(name, *requirements):
+    """The interpreter of a peer's own virtual environment."""
+    folder = WORK / f"{name}-venv"
+    python = folder / "bin" / "python"
+    if not (folder / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        pinned = ["--constraint", HERE.parent / "constraints.txt"]
+        for wanted in (["--upgrade", "pip"], [*pinned, *requirements]):
+            subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True)
+        (folder / "installed").touch()
+    return python
+
+
+def print_table(header, rows):
+    print()
+    for row in (header, ["---"] * len(header), *rows):
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("|", " | ".join(cells), "|", flush=True)

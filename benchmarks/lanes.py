@@ -1,0 +1,35 @@
+"""Runs jobs side by side, each with one thread on a core of its own. Finished ones are kept."""
+
+import json
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+
+from common import WORK
+
+RESULTS = WORK / "results"
+
+
+def run(data, jobs):
+    """`jobs` maps a name to (function, *arguments). Returns each name's result."""
+    RESULTS.mkdir(exist_ok=True)
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
+    context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
+    free = context.Queue()
+    for core in cores:
+        free.put(core)
+    with ProcessPoolExecutor(len(cores), context, _take_core, (free,)) as pool:
+        started = {name: pool.submit(_once, data, name, *job) for name, job in jobs.items()}
+        return {name: future.result() for name, future in started.items()}
+
+
+def _take_core(free):
+    os.sched_setaffinity(0, {free.get()})
+
+
+def _once(data, name, function, *arguments):
+    path = RESULTS / f"{name}.json"
+    if not path.exists():
+        path.write_text(json.dumps(function(data, name, *arguments)))
+        print(name, path.read_text(), flush=True)
+    return json.loads(path.read_text())

@@ -1,0 +1,25 @@
+"""Clusters an .npz with another library. Runs in that library's environment."""
+
+import sys
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.mixture import GaussianMixture
+
+method, source, target = sys.argv[1:]
+with np.load(source) as arrays:
+    pixels = arrays["images"].reshape(len(arrays["images"]), -1).astype(np.float32) / 255
+    k = len(set(arrays["labels"]))
+
+if method == "k-means":
+    clusters = KMeans(k, n_init=4, random_state=0).fit_predict(pixels)
+elif method == "umap":
+    from umap import UMAP
+
+    codes = UMAP(n_neighbors=20, n_components=k, min_dist=0, random_state=0).fit_transform(pixels)
+    clusters = GaussianMixture(k, random_state=0).fit_predict(codes)
+else:
+    from clustpy.deep import DDC
+
+    clusters = DDC(random_state=0).fit(pixels).labels_
+np.save(target, clusters)

@@ -1,0 +1,68 @@
+"""Training images a second, beside a plain PyTorch loop with a DataLoader over the same network."""
+
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import torch
+from common import arguments, load, print_table
+from torch.nn import functional
+from torch.utils.data import DataLoader, TensorDataset
+
+from dcspc.core.progress import Progress
+from dcspc.train.autoencoder import ConvAutoencoder
+from dcspc.train.data import TrainingSet
+from dcspc.train.devices import choose_device, has_fast_bfloat16
+from dcspc.train.pretraining import pretrain_autoencoder
+from dcspc.train.runner import Run
+
+IMAGES, ROUNDS = 6144, 5
+
+
+def plain(images, device):
+    network = ConvAutoencoder(*images.shape[1:], 1, 10).to(device)
+    network.decoder.layers[-1] = network.decoder.layers[-1].deconv
+    optimizer = torch.optim.Adam(network.parameters())
+    dataset = TensorDataset(torch.from_numpy(images)[:, None] / 127.5 - 1)
+    for (batch,) in DataLoader(dataset, batch_size=256, shuffle=True):
+        batch = batch.to(device)
+        loss = functional.mse_loss(network(batch)[1], batch)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    loss.item()
+
+
+def ours(images, device):
+    run = Run(
+        TrainingSet([images[..., None]], device), 0, has_fast_bfloat16(device), None, Progress()
+    )
+    settings = {"code_size": 10, "batch_size": 256, "learning_rate": 1e-3, "later_epochs": 0}
+    pretrain_autoencoder(run, epochs=1, augment=False, **settings)
+
+
+def rate(loop, images, device):
+    started = time.perf_counter()
+    loop(images, device)
+    return len(images) / (time.perf_counter() - started)
+
+
+def main():
+    data, (device, _), rows = arguments(__doc__).data, choose_device("auto"), []
+    # Each loop has a process of its own, so that neither warms the allocator for the other.
+    pools = {loop: ProcessPoolExecutor(1, get_context("spawn")) for loop in (plain, ours)}
+    for name in ("usps", "mnist_test"):
+        images = load(data, name)[0][:IMAGES]
+        rates = np.array(
+            [
+                [pool.submit(rate, loop, images, device).result() for loop, pool in pools.items()]
+                for _ in range(ROUNDS)
+            ]
+        )
+        rows.append([name, *np.median(rates, 0).astype(int), np.median(rates[:, 1] / rates[:, 0])])
+    print_table([f"Set, on {device.type}", "Plain loop", "dcspc", "Ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
