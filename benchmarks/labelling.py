@@ -66,14 +66,16 @@ def limit(labeler, model, paths):
 
 def against_the_limit(name, model, source):
     labeler, paths = Labeler(model, "cpu"), source.take(range(len(source)))
+
+    def one_round(client):
+        table = WORK / "labels.csv"
+        took = [seconds(label_to_files, one, source, table) for one in (labeler, client)]
+        return [limit(labeler, model, paths), *(len(paths) / one for one in took)]
+
     process, address = start_server(model, "--device", "cpu")
     try:
         with Client(address) as client:
-            rates = np.array([
-                [limit(labeler, model, paths)]
-                + [len(paths) / seconds(label_to_files, one, source, WORK / "labels.csv") for one in (labeler, client)]
-                for _ in range(ROUNDS)
-            ])  # fmt: skip
+            rates = np.array([one_round(client) for _ in range(ROUNDS)])
     finally:
         process.terminate()
     shares = np.median(rates[:, 1:] / rates[:, :1], 0)

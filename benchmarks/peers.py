@@ -19,6 +19,13 @@ elif method == "umap":
     codes = UMAP(n_neighbors=20, n_components=k, min_dist=0, random_state=0).fit_transform(pixels)
     clusters = GaussianMixture(k, random_state=0).fit_predict(codes)
 else:
+    import torch
+
+    # ClustPy imports torchvision, whose compiled part does not load beside the pinned CPU torch.
+    # DDC uses none of it, and declaring these lets the import finish.
+    if torch.version.cuda is None:
+        for name in ("nms", "qnms"):
+            torch.library.define(f"torchvision::{name}", "(Tensor a, Tensor b, float c) -> Tensor")
     from clustpy.deep import DDC
 
     clusters = DDC(random_state=0).fit(pixels).labels_

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 
 import grpc
-import numpy as np
 import psutil
 from common import WORK, arguments, load, print_table, small_model, start_server
 from PIL import Image

@@ -94,7 +94,12 @@ def train_and_save(
         except ModelError as error:
             say(f"Ids and names start afresh, since the old model cannot be loaded. {error}")
     manifest = export_model(
-        estimator, folder, fitted_on, precision=precision, replace=replacing_one, verbose=True
+        estimator,
+        folder,
+        None if precision == "fp32" else fitted_on,
+        precision=precision,
+        replace=replacing_one,
+        verbose=True,
     )
     labels = estimator.training_labels(manifest)
     with replacing(run / "labels.csv") as partial, partial.open("wb") as table:

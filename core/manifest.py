@@ -42,6 +42,7 @@ class Manifest(BaseModel):
     cluster_sizes: list[int]  # in the training set
     outlier_threshold: float = 1.0
     precision: Precision = "fp32"
+    one_image_a_call: bool = False  # the graph scales by its batch, which must not move a label
     views: list[View] = Field(min_length=1)
     checksums: dict[FileName, str]  # SHA-256
 
@@ -90,7 +91,9 @@ class Manifest(BaseModel):
             cause = f"{'.'.join(map(str, problem['loc']))} {problem['msg']}".strip()
         except ValueError:
             cause = "not valid JSON"
-        raise ModelError(f"{origin} is damaged ({cause}). Restore the folder or train again.")
+        raise ModelError(
+            f"{origin} is damaged ({cause}). Restore the folder, or train anew elsewhere."
+        )
 
 
 def checksum(content: bytes) -> str:

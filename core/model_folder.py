@@ -36,7 +36,7 @@ def read_file(folder: StrPath, manifest: Manifest, name: str) -> bytes:
     content = _read(path)
     if checksum(content) != manifest.checksums[name]:
         raise ModelError(
-            f"{path} is damaged: it does not match its checksum. Restore the folder or train again."
+            f"{path} does not match its checksum. Restore the folder, or train anew elsewhere."
         )
     return content
 
@@ -113,5 +113,5 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise ModelError(
-            f"Cannot read {path}: {error.strerror}. Restore the folder or train again."
+            f"Cannot read {path}: {error.strerror}. Restore the folder, or train anew elsewhere."
         ) from error

@@ -48,10 +48,12 @@ def check_against_torch(content: bytes, view: ViewModel, pixels: Pixels) -> None
             raise _mismatch("outlier_score")
 
 
-def check_agreement(smaller: bytes, full: bytes, precision: str, pixels: Pixels, size: int) -> str:
+def check_agreement(
+    smaller: bytes, full: bytes, precision: str, pixels: Pixels, batch_sizes: tuple[int, int]
+) -> str:
     """Raises unless the labels agree. Returns how well they do, and the speed."""
     clusters, seconds = [], []
-    for graph in (Graph(smaller), Graph(full)):
+    for graph, size in zip((Graph(smaller), Graph(full)), batch_sizes, strict=True):
         graph.run(pixels[:size], size)
         started = time.perf_counter()
         clusters.append(graph.run(pixels, size)["cluster"])

@@ -57,13 +57,15 @@ def export_model(
     progress.say("Exporting to ONNX, and checking the graph against torch.")
     graph = trace(view).SerializeToString()
     check_against_torch(graph, view, pixels[: view.check_size])
+    one_image_a_call = False
     if precision != "fp32":
-        # Half calibrate, so that agreement is also measured on images that did not.
-        smaller = to_fp16(view) if precision == "fp16" else to_int8(graph, pixels[::2])
-        progress.say(
-            check_agreement(smaller, graph, precision, pixels, view.preparation.batch_size)
+        full = graph
+        # Half of the images calibrate, so that agreement is also measured on some that did not.
+        graph, one_image_a_call = (
+            (to_fp16(view), False) if precision == "fp16" else to_int8(full, pixels[::2])
         )
-        graph = smaller
+        sizes = 1 if one_image_a_call else view.preparation.batch_size, view.preparation.batch_size
+        progress.say(check_agreement(graph, full, precision, pixels, sizes))
 
     stored = View(
         name="images",
@@ -92,6 +94,7 @@ def export_model(
         cluster_sizes=trained.cluster_sizes,
         outlier_threshold=trained.outlier_threshold,
         precision=precision,
+        one_image_a_call=one_image_a_call,
         views=[stored],
         checksums=checksums,
     )

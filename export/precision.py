@@ -27,8 +27,11 @@ def to_fp16(view: ViewModel) -> bytes:
     return trace(half).SerializeToString()
 
 
-def to_int8(graph: bytes, pixels: Pixels) -> bytes:
-    """Convolutions get fixed scales from `pixels`; transformers get theirs as they run."""
+def to_int8(graph: bytes, pixels: Pixels) -> tuple[bytes, bool]:
+    """Convolutions get fixed scales from `pixels`, and transformers theirs from each batch.
+
+    Returns the graph, and whether it is of the second kind.
+    """
     from onnxruntime import quantization
 
     model = onnx.load_from_string(graph)
@@ -53,7 +56,7 @@ def to_int8(graph: bytes, pixels: Pixels) -> bytes:
             quantization.quantize_static(
                 source, target, reader, activation_type=unsigned, **options
             )
-        return target.read_bytes()
+        return target.read_bytes(), is_transformer
 
 
 class _Calibration:

@@ -41,7 +41,8 @@ class Labeler(Labeling):
         self.threads = threads or usable_cores()
         self.preparation = manifest.views[0].preparation.with_range(value_range)
         is_small = self.preparation.height * self.preparation.width <= SMALL_IMAGE_PIXELS
-        self.runtime = Runtime(graph, self.preparation, device, 1 if is_small else self.threads)
+        inner = 1 if is_small else self.threads
+        self.runtime = Runtime(graph, self.preparation, device, inner, manifest.one_image_a_call)
         self._make_labels = LabelMaker(manifest)
 
     @property

@@ -34,10 +34,17 @@ class CudaUnusableError(Exception):
 class Runtime:
     """Runs one graph. `run` may be called from several threads at once."""
 
-    def __init__(self, graph: bytes, preparation: Preparation, device: str, threads: int) -> None:
+    def __init__(
+        self,
+        graph: bytes,
+        preparation: Preparation,
+        device: str,
+        threads: int,
+        one_image_a_call: bool,
+    ) -> None:
         if device not in ("auto", "cpu", "cuda"):
             raise InputError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
-        self._shape = preparation.shape
+        self._shape, self._one_image_a_call = preparation.shape, one_image_a_call
         self.reason, self.remedy = "as asked", ""
         if device != "cpu":
             try:
@@ -63,8 +70,10 @@ class Runtime:
         return str(self._session.get_providers()[0])
 
     def run(self, pixels: Pixels, outputs: list[str]) -> dict[str, NDArray[Any]]:
-        starts = range(0, len(pixels) or 1, self.batch_size)
-        parts = [self._call(pixels[start : start + self.batch_size], outputs) for start in starts]
+        size = 1 if self._one_image_a_call else self.batch_size
+        parts = [
+            self._call(pixels[at : at + size], outputs) for at in range(0, len(pixels) or 1, size)
+        ]
         columns = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return dict(zip(outputs, columns, strict=True))
 

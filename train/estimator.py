@@ -23,7 +23,7 @@ from ..core.curves import Curves
 from ..core.errors import InputError, TrainingError
 from ..core.labels import UNREADABLE, LabelMaker, Labels
 from ..core.manifest import Manifest
-from ..core.preparation import Preparation
+from ..core.preparation import Pixels, Preparation
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
 from ..core.source import Source
@@ -158,7 +158,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[
         bfloat16 = has_fast_bfloat16(start.device) if self.bfloat16 is None else self.bfloat16
         run = Run(TrainingSet([pixels], start.device), start.seed, bfloat16, self._folder, progress)
         self.curves_ = run.curves
-        self._finish(self._train(run), preparation, source, errors, start)
+        self._finish(self._train(run), preparation, source, errors, start, pixels)
 
     def _sample(self, start: Start, default_limit: int) -> Source:
         total, limit = len(start.source), self.max_images or default_limit
@@ -198,6 +198,7 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[
         source: Source,
         errors: list[str],
         start: Start,
+        pixels: Pixels | None = None,
     ) -> None:
         view = ViewModel(preparation, fitted.encoder, fitted.head)
         count = fitted.head.n_clusters
@@ -210,7 +211,9 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[
         settings = {n: one for n, one in self.checked_settings().items() if n not in _NOT_SETTINGS}
         self.model_ = TrainedModel([view], self.method, settings, start.seed, [], [""] * count)
         self.n_clusters_, self.ids_, self.errors_ = count, source.ids(), errors
-        self.sample_ = source.prepared_sample(preparation, view.check_size)
+        self.sample_ = open_data(source if pixels is None else pixels).prepared_sample(
+            preparation, view.check_size
+        )
         self._record(fitted.codes)
         self.quality_ = Quality(
             self.model_.cluster_sizes, separation(fitted.looks.cpu().numpy(), clusters)

@@ -8,7 +8,7 @@ from sklearn.datasets import load_sample_images
 
 from dcspc.core.errors import InputError
 from dcspc.core.scores import score
-from dcspc.export import export_model, match_clusters
+from dcspc.export import checking, export_model, match_clusters
 from dcspc.serve import Labeler
 from dcspc.train import AutoCluster
 from dcspc.train.pretrained import PretrainedEncoder
@@ -50,6 +50,14 @@ def test_the_model_folder_needs_no_encoder_folder(tiny_encoder, images, tmp_path
     np.testing.assert_array_equal(
         Labeler(tmp_path / "model").label(images).cluster, estimator.labels_[1:]
     )
+
+
+def test_an_int8_label_does_not_depend_on_its_batch(tiny_encoder, images, tmp_path, monkeypatch):
+    monkeypatch.setattr(checking, "LEAST_AGREEMENT", 0.9)  # an untrained encoder has no margins
+    estimator = AutoCluster(3, encoder=tiny_encoder).fit(images)
+    export_model(estimator, tmp_path / "model", precision="int8")
+    labeler = Labeler(tmp_path / "model")
+    np.testing.assert_array_equal(labeler.embed(images[:20])[:1], labeler.embed(images[:1]))
 
 
 def test_a_missing_encoder_names_the_choices(images, tmp_path):
