@@ -9,7 +9,7 @@ from common import arguments, print_table
 SMALL = ["usps", "mnist_test", "chars74k_digits", "coil20", "fashion_mnist_test"]
 PHOTOS = ["flowers", "neu_defects"]
 SEEDS = dict.fromkeys(SMALL + PHOTOS, (0, 1, 2)) | {"mnist": (0,)}
-ABLATED = ["usps", "chars74k_digits", "coil20", "fashion_mnist_test"]
+ABLATED = ["usps", "coil20", "fashion_mnist_test"]
 STAGES = ["descriptor", "contrastive", "graph", "centroids", "fine-tuning"]
 CLASS_ORDERS = ["0123456789", "9876543210", "3816402957", "7250918463"]
 
@@ -54,7 +54,7 @@ def main_tables(results):
         [
             name,
             round(results[name]["seconds"] or 0) or "resumed",
-            round(results[name].get("megabytes", 0)) or "",
+            round(results[name]["megabytes"]) if name.startswith("auto-mnist-") else "",
         ]
         for name in timed
     ]

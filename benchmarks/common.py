@@ -1,14 +1,16 @@
 """What the benchmarks share: their arguments, their work folder, peers and tables."""
 
 import argparse
-import os
 import platform
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PIL import Image
 
 from dcspc.core.parallel import usable_cores
@@ -45,14 +47,22 @@ def dcspc(*words):
 
 
 def measured(command):
-    """Wall seconds, peak memory in MB, and what the command wrote to standard error."""
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True)
-    said = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    """Wall seconds, the peak memory of the process and its children in MB, and its messages."""
+    started, peaks = time.perf_counter(), {}
+    with tempfile.TemporaryFile("w+") as log:
+        process = psutil.Popen(list(map(str, command)), stderr=log)
+        while process.poll() is None:
+            # Not ru_maxrss, which starts from the size of the process that forked it.
+            with suppress(OSError, psutil.Error, IndexError):
+                for one in (process, *process.children(recursive=True)):
+                    status = Path(f"/proc/{one.pid}/status").read_text()
+                    peaks[one.pid] = int(status.split("VmHWM:")[1].split()[0])
+            time.sleep(0.25)
+        log.seek(0)
+        said = log.read()
+    if process.returncode:
         raise SystemExit(said)
-    return time.perf_counter() - started, usage.ru_maxrss / 1024, said
+    return time.perf_counter() - started, sum(peaks.values()) / 1024, said
 
 
 def start_server(model, *words):

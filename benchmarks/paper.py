@@ -19,15 +19,15 @@ def job(row, seed):
 
 def main():
     options = arguments(__doc__, ROWS)
-    wanted = {f"{row}-{seed}": job(row, seed) for row in options.only for seed in ROWS[row][1]}
-    results, table = lanes.run(options.data, wanted), []
-    for row in options.only:
-        found = np.array(
-            [[results[f"{row}-{seed}"][one] for one in ("acc", "nmi")] for seed in ROWS[row][1]]
-        )
-        table.append(
-            [row, *found.mean(0), " ".join(f"{one:.3f}" for one in found[:, 0]), ROWS[row][2]]
-        )
+    seeds = {row: ROWS[row][1] for row in options.only}
+    results = lanes.run(
+        options.data, {f"{row}-{seed}": job(row, seed) for row in seeds for seed in seeds[row]}
+    )
+    table = []
+    for row in seeds:
+        runs = [results[f"{row}-{seed}"] for seed in seeds[row]]
+        means = [np.mean([run[one] for run in runs]) for one in ("acc", "nmi")]
+        table.append([row, *means, " ".join(f"{run['acc']:.3f}" for run in runs), ROWS[row][2]])
     print_table(["Run", "ACC", "NMI", "ACC of each seed", "Paper"], table)
 
 

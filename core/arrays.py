@@ -33,6 +33,8 @@ def as_batch(images: NDArray[Any]) -> NDArray[Any]:
             f"An array of shape {images.shape} is not a batch of images. "
             "Reshape it to (N, H, W), (N, H, W, C) or (N, C, H, W)."
         )
+    if images.shape[3] == 1:  # no image is one pixel wide
+        return images
     first, last = images.shape[1] in _CHANNEL_COUNTS, images.shape[3] in _CHANNEL_COUNTS
     if first == last:
         axes = "both the second and the last axis" if first else "no axis"

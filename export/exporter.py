@@ -42,12 +42,12 @@ def export_model(
         trained = load_model(model)
     else:
         check_is_fitted(model, "model_")
-        trained, images = model.model_, model.sample_ if images is None else images
+        trained, pixels = model.model_, model.sample_
     (view,) = (copy.deepcopy(one).cpu() for one in trained.views)
-    wanted = (
-        view.check_size if precision == "fp32" else AGREEMENT_BATCHES * view.preparation.batch_size
-    )
-    pixels = open_data(images).prepared_sample(view.preparation, wanted)
+    if images is not None:
+        many = AGREEMENT_BATCHES * view.preparation.batch_size
+        wanted = view.check_size if precision == "fp32" else many
+        pixels = open_data(images).prepared_sample(view.preparation, wanted)
     if precision != "fp32" and len(pixels) < min(FEWEST_TO_AGREE, sum(trained.cluster_sizes)):
         raise InputError(
             f"{len(pixels)} images cannot check {precision}. Give {FEWEST_TO_AGREE} or more."

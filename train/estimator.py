@@ -26,7 +26,7 @@ from ..core.manifest import Manifest
 from ..core.preparation import Pixels, Preparation
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
-from ..core.source import Source
+from ..core.source import Source, spread
 from ..core.survey import Survey, survey
 from .data import TrainingSet
 from .devices import DeviceName, choose_device, has_fast_bfloat16
@@ -211,9 +211,10 @@ class Clusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[
         settings = {n: one for n, one in self.checked_settings().items() if n not in _NOT_SETTINGS}
         self.model_ = TrainedModel([view], self.method, settings, start.seed, [], [""] * count)
         self.n_clusters_, self.ids_, self.errors_ = count, source.ids(), errors
-        self.sample_ = open_data(source if pixels is None else pixels).prepared_sample(
-            preparation, view.check_size
-        )
+        if pixels is None:
+            self.sample_ = source.prepared_sample(preparation, view.check_size)
+        else:
+            self.sample_ = np.array(pixels[spread(len(pixels), view.check_size)])
         self._record(fitted.codes)
         self.quality_ = Quality(
             self.model_.cluster_sizes, separation(fitted.looks.cpu().numpy(), clusters)

@@ -19,7 +19,9 @@ def encoded(monkeypatch):
     """How many images the encoder is given in each call."""
     counts, features = [], PretrainedEncoder.features
     monkeypatch.setattr(
-        PretrainedEncoder, "features", lambda self, x: counts.append(len(x)) or features(self, x)
+        PretrainedEncoder,
+        "features",
+        lambda self, x: counts.append(x.shape[0]) or features(self, x),
     )
     return counts
 
