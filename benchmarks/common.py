@@ -21,11 +21,13 @@ WORK = HERE / "work"
 DCSPC = [sys.executable, "-m", "dcspc.cli"]
 
 
-def arguments(description, parts=()):
+def arguments(description, parts=(), seeds=()):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of public sets: see docs/benchmarks.md")
     if parts:
         parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    if seeds:
+        parser.add_argument("--seeds", nargs="+", type=int, default=seeds)
     found = parser.parse_args()
     WORK.mkdir(exist_ok=True)
     print(f"{platform.machine()} {platform.system()}, {usable_cores()} cores", flush=True)

@@ -50,12 +50,13 @@ def exported_labels(model, images, set_name):
         np.save(saved, labels.embedding)
         return labels.cluster, labels.confidence
     head = Extractor(onnx.load(model / "model.onnx")).extract_model(
-        ["embedding"], ["cluster", "confidence"]
+        ["images", "embedding"], ["cluster", "confidence"]
     )
     session = onnxruntime.InferenceSession(
         head.SerializeToString(), providers=["CPUExecutionProvider"]
     )
-    return session.run(None, {"embedding": np.load(saved)})
+    blank = np.zeros((len(images), *session.get_inputs()[0].shape[1:]), np.uint8)  # gives only N
+    return session.run(None, {"images": blank, "embedding": np.load(saved)})
 
 
 def peer(data, name, set_name, method):

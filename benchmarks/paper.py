@@ -18,8 +18,8 @@ def job(row, seed):
 
 
 def main():
-    options = arguments(__doc__, ROWS)
-    seeds = {row: ROWS[row][1] for row in options.only}
+    options = arguments(__doc__, ROWS, seeds=(0, 1, 2))
+    seeds = {row: [one for one in ROWS[row][1] if one in options.seeds] for row in options.only}
     results = lanes.run(
         options.data, {f"{row}-{seed}": job(row, seed) for row in seeds for seed in seeds[row]}
     )

@@ -41,7 +41,8 @@ class Labeler(Labeling):
         self.threads = threads or usable_cores()
         self.preparation = manifest.views[0].preparation.with_range(value_range)
         is_small = self.preparation.height * self.preparation.width <= SMALL_IMAGE_PIXELS
-        inner = 1 if is_small else self.threads
+        # Threads that help with a call cut its latency, but slow a full load, so there are few.
+        inner = 1 if is_small else max(1, self.threads // 2)
         self.runtime = Runtime(graph, self.preparation, device, inner, manifest.one_image_a_call)
         self._make_labels = LabelMaker(manifest)
 
@@ -58,8 +59,9 @@ class Labeler(Labeling):
         return f"{self.runtime.device} ({no_cuda}{self.runtime.reason})"
 
     def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
-        source, size = open_data(images), self.runtime.batch_size
-        prepare, threads = preparer(self.preparation, source, self.threads)
+        source = open_data(images)
+        prepare, threads, size = preparer(self.preparation, source, self.threads)
+        size = max(size, self.runtime.batch_size)
 
         def work(chunk: Chunk) -> Labels:
             pixels, errors = prepare(chunk.items)

@@ -19,8 +19,8 @@ def load(
 ) -> tuple[Pixels, list[str]]:
     """The readable images, and every image's error or ""."""
 
-    prepare, threads = preparer(preparation, source, usable_cores())
-    chunks = (chunk.items for chunk in source.chunks(preparation.batch_size))
+    prepare, threads, size = preparer(preparation, source, usable_cores())
+    chunks = (chunk.items for chunk in source.chunks(size))
     pixels = _allocate((len(source), *preparation.shape), spill)
     all_errors, count = [], 0
     with progress.task("Reading images", len(source)) as task:
