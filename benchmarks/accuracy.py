@@ -26,9 +26,8 @@ def main_jobs():
             if seed in SEEDS[name]
         }
     wanted["auto-mnist-7000"] = (jobs.command, "mnist", 0, "--max-images", 7000)
-    return wanted | {
-        f"{peer}-{name}": (jobs.peer, name, peer) for peer in ("k-means", "umap") for name in SMALL
-    }
+    wanted |= {f"k-means-{name}": (jobs.peer, name, "k-means") for name in SMALL}
+    return wanted | {f"umap-{name}": (jobs.peer, name, "umap") for name in SMALL[:2]}
 
 
 def main_tables(results):
@@ -46,7 +45,6 @@ def main_tables(results):
     timed = [
         "dcspc-augment-1",
         "ddc-usps",
-        "umap-usps",
         *(f"auto-{name}-0" for name in SEEDS),
         "auto-mnist-7000",
     ]

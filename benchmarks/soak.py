@@ -78,7 +78,7 @@ def main():
     models, link = [small_model(data, seed) for seed in (0, 1)], WORK / "live"
     cases = make_requests(load(data, "mnist_test")[0], models)
     point(link, models[0])
-    process, address = start_server(link, "--device", "cpu")
+    process, address = start_server(link, "--device", "cpu", "--max-queued-mib", 16)
     try:
         asyncio.run(drive(address, psutil.Process(process.pid), cases, models, link))
     finally:
