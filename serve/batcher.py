@@ -168,7 +168,7 @@ def _weight(items: Items) -> int:
     """In images. Large files fill a batch sooner, so that the workers share their decoding."""
     if isinstance(items, np.ndarray):
         return len(items)
-    return sum(1 + len(file) // 2**18 for file in items)  # type: ignore[arg-type]
+    return len(items) + sum(len(file) // 2**18 for file in items if isinstance(file, bytes))
 
 
 def _end_of_piece(items: Items, start: int, room: int) -> int:
