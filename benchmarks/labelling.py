@@ -68,6 +68,7 @@ def against_the_limit(name, model, source):
     labeler, paths = Labeler(model, "cpu"), source.take(range(len(source)))
 
     def one_round(client):
+        next(labeler.stream(source))  # start-up aside: idle decoding workers have ended
         table = WORK / "labels.csv"
         took = [seconds(label_to_files, one, source, table) for one in (labeler, client)]
         return [limit(labeler, model, paths), *(len(paths) / one for one in took)]

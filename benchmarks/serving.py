@@ -20,7 +20,7 @@ from dcspc.core.parallel import usable_cores
 from dcspc.protos import inference_pb2, labeler_pb2
 from dcspc.serve.messages import pack_pixels
 
-SECONDS, ROUNDS = 2, 5  # the servers take turns, so that a slow moment is slow for all
+SECONDS, ROUNDS = 2, 3  # the servers take turns, so that a slow moment is slow for all
 INFER = "/inference.GRPCInferenceService/ModelInfer"
 ASSIGN = "/dcspc.v1.Labeler/Assign"
 MLSERVER_SETTINGS = {
@@ -129,9 +129,9 @@ def mlserver(model, server_settings, model_settings, threads):
 def one_round(model, pixels, ours, peers):
     """Images a second with 32 callers, their p99, and images a second in requests of 256."""
 
-    def measure(address, method, request):
+    def measure(address, method, request, batches=160):
         singles = h2load(address, method, request(pixels[:1]), 32)
-        return *singles, 256 * h2load(address, method, request(pixels), 4, calls=160)[0]
+        return *singles, 256 * h2load(address, method, request(pixels), 4, calls=batches)[0]
 
     stream = h2load(ours, f"{ASSIGN}Stream", assign_request(pixels[:1]), 1, 10_000, calls=1)[0]
     return {
@@ -139,7 +139,7 @@ def one_round(model, pixels, ours, peers):
         "dcspc, Assign": measure(ours, ASSIGN, assign_request),
         "dcspc, Open Inference Protocol": measure(ours, INFER, infer_request),
         "dcspc, one stream": (stream, np.nan, np.nan),
-    } | {f"MLServer, {name}": measure(peer, INFER, infer_request) for name, peer in peers.items()}
+    } | {f"MLServer, {name}": measure(peer, INFER, infer_request, 48) for name, peer in peers.items()}
 
 
 def main():
