@@ -139,7 +139,9 @@ def one_round(model, pixels, ours, peers):
         "dcspc, Assign": measure(ours, ASSIGN, assign_request),
         "dcspc, Open Inference Protocol": measure(ours, INFER, infer_request),
         "dcspc, one stream": (stream, np.nan, np.nan),
-    } | {f"MLServer, {name}": measure(peer, INFER, infer_request, 48) for name, peer in peers.items()}
+    } | {
+        f"MLServer, {name}": measure(peer, INFER, infer_request, 48) for name, peer in peers.items()
+    }
 
 
 def main():
