@@ -7,7 +7,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 
 from ..core.labels import UNREADABLE
-from ..core.model_folder import StrPath
+from ..core.model_folder import StrPath, read_manifest
 from ..core.reader import Data, open_data
 from ..core.source import spread
 from ..train.estimator import Clusterer
@@ -45,8 +45,8 @@ def match_clusters(estimator: Clusterer, old_model: StrPath, images: Data) -> Ma
     overlap = np.zeros((count, old_count))
     np.add.at(overlap, _both_labels(estimator, old.views[0], images), 1)
 
-    names = np.array(old.names)
-    acts_as_one = ((names[:, None] == names) & (names != "")) | np.eye(old_count, dtype=bool)
+    groups = np.array(read_manifest(old_model).groups)
+    acts_as_one = groups[:, None] == groups
     fits = overlap @ acts_as_one > LEAST_SHARE * overlap.sum(1, keepdims=True)
     pairs = zip(*linear_sum_assignment(fits * (overlap + 1), maximize=True), strict=True)
     matched = {int(new): int(was) for new, was in pairs if fits[new, was]}
