@@ -1,6 +1,7 @@
 """What the benchmarks share: their arguments, their work folder, peers and tables."""
 
 import argparse
+import gzip
 import platform
 import subprocess
 import sys
@@ -18,20 +19,27 @@ from dcspc.core.reader import open_data
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE / "work"
+DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")  # from dataset-fashion-mnist
 DCSPC = [sys.executable, "-m", "dcspc.cli"]
 
 
-def arguments(description, parts=(), seeds=()):
+def arguments(description, parts=(), seeds=(), can_run_all=False):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of public sets: see docs/benchmarks.md")
     if parts:
         parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     if seeds:
         parser.add_argument("--seeds", nargs="+", type=int, default=seeds)
+    if can_run_all:
+        parser.add_argument("--all", action="store_true", help="also what is left to a GPU")
     found = parser.parse_args()
     WORK.mkdir(exist_ok=True)
     print(f"{platform.machine()} {platform.system()}, {usable_cores()} cores", flush=True)
     return found
+
+
+def has_set(data, name):
+    return (data / f"{name}.npz").exists() or (name == "fashion_mnist" and DEBIAN_FASHION.exists())
 
 
 def load(data, name):
@@ -40,8 +48,17 @@ def load(data, name):
         source = open_data(data / name)
         paths = np.array(source.take(range(len(source))))
         return paths, np.unique(source.true_labels(), return_inverse=True)[1]
+    if name == "fashion_mnist" and not (data / f"{name}.npz").exists():
+        return _from_debian("images-idx3", 16).reshape(-1, 28, 28), _from_debian("labels-idx1", 8)
     with np.load(data / f"{name}.npz") as arrays:
         return arrays["images"], arrays["labels"]
+
+
+def _from_debian(kind, header_bytes):
+    """The 60,000 for training, and then the 10,000 for testing."""
+    paths = (DEBIAN_FASHION / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k"))
+    parts = [gzip.decompress(path.read_bytes())[header_bytes:] for path in paths]
+    return np.frombuffer(bytearray(b"".join(parts)), np.uint8)
 
 
 def dcspc(*words):

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -22,6 +23,7 @@ from dcspc.train import AutoCluster, auto, refining
 from dcspc.train.centroids import k_means_labels
 
 MODELS = WORK / "models"
+WARM = ("Resuming", "Reusing", "in the cache")  # a run that says one of these is not timed
 
 
 def command(data, name, set_name, seed, *words):
@@ -33,7 +35,7 @@ def command(data, name, set_name, seed, *words):
     clusters, confidence = exported_labels(MODELS / name, images, set_name)
     surer = confidence >= np.median(confidence)
     return score(classes, clusters)._asdict() | {
-        "seconds": None if "Resuming" in said or "in the cache" in said else seconds,
+        "seconds": None if any(word in said for word in WARM) else seconds,
         "megabytes": megabytes,
         "surer_half": score(classes[surer], clusters[surer]).acc,
         "confidence": np.quantile(confidence, [0, 0.01, 0.1, 0.5, 1]).tolist(),
@@ -139,7 +141,8 @@ def ablation(data, name, set_name, change):
     images, classes = load(data, set_name)
     group = auto.group
 
-    def pixel_components(pixels):
+    def pixel_components(data, view):
+        pixels = data.values(view)
         return torch.tensor(
             normalize(PCA(64, random_state=0).fit_transform(pixels.flatten(1).float())),
             dtype=torch.float32,
@@ -153,13 +156,13 @@ def ablation(data, name, set_name, change):
         return k_means_labels(learned, k, seed, 10), group(codes, learned, k, seed)[1]
 
     patches = {
-        "descriptor": [(auto, "describe", pixel_components)],
+        "descriptor": [(auto, "describe_view", pixel_components)],
         "contrastive": [
             (auto, "train_on_neighbours", lambda *_: None),
             (auto, "group", on_descriptors),
         ],
         "graph": [(auto, "group", by_k_means)],
-        "centroids": [(refining, "MOST_CENTROIDS", 1)],
+        "centroids": [(auto, "place_centroids", partial(refining.place_centroids, most=1))],
         "fine-tuning": [(auto, "refine", lambda *_: None)],
     }
     with ExitStack() as stack:

@@ -53,7 +53,7 @@ def bare_share(model, paths, shape, batch_size):
 
 def limit(labeler, model, paths):
     """Images a second with a process on each core, and no lock shared between them."""
-    cores, preparation = usable_cores(), labeler.preparation
+    cores, preparation = usable_cores(), labeler.intake.preparations[0]
     with ProcessPoolExecutor(cores) as pool:
         shares = [
             pool.submit(

@@ -11,10 +11,10 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
 from dcspc.core.progress import Progress
-from dcspc.train.autoencoder import ConvAutoencoder
+from dcspc.train import CAE
+from dcspc.train.conv_autoencoder import ConvAutoencoder
 from dcspc.train.data import TrainingSet
 from dcspc.train.devices import choose_device, has_fast_bfloat16
-from dcspc.train.pretraining import pretrain_autoencoder
 from dcspc.train.runner import Run
 
 IMAGES, ROUNDS = 6144, 5
@@ -38,8 +38,7 @@ def ours(images, device):
     run = Run(
         TrainingSet([images[..., None]], device), 0, has_fast_bfloat16(device), None, Progress()
     )
-    settings = {"code_size": 10, "batch_size": 256, "learning_rate": 1e-3, "later_epochs": 0}
-    pretrain_autoencoder(run, epochs=1, augment=False, **settings)
+    CAE(pretrain_epochs=1)._pretrain(run)
 
 
 def rate(loop, images, device):

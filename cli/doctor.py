@@ -14,6 +14,7 @@ def doctor(
     data: Annotated[
         Path | None, Argument(metavar="[DATA]", help="Images to try. Default: random patterns.")
     ] = None,
+    views: options.Views = None,
     device: options.Device = "auto",
 ) -> None:
     """Check which device runs a model here, how rightly and how fast."""
@@ -21,7 +22,7 @@ def doctor(
 
     from ..serve import diagnose
 
-    found = diagnose(model, data, device)
+    found = diagnose(model, options.open_source(data, views) if data or views else None, device)
     print(f"Runtime    onnxruntime {onnxruntime.__version__}")
     print(f"Provider   {found.provider} ({found.reason})")
     print(f"Agreement  {found.agreement:.1%} of {found.images} labels equal the CPU's, one by one")

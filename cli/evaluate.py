@@ -3,17 +3,17 @@ from . import options
 
 def evaluate(
     model: options.ModelOrServer,
-    data: options.Data,
+    data: options.Data = None,
+    views: options.Views = None,
     value_range: options.ValueRange = None,
     device: options.Device = "auto",
     token_file: options.TokenFile = None,
     tls_ca: options.TlsCa = None,
 ) -> None:
     """Score a model against sub-folder names or a `labels` array."""
-    from ..core.reader import open_data
     from ..core.scores import score_labels
 
-    source, levels = open_data(data), options.parse_range(value_range)
+    source, levels = options.open_source(data, views), options.parse_range(value_range)
     classes = source.true_labels()
     with options.open_model(model, device, token_file, tls_ca, value_range=levels) as labeling:
         labels, manifest = labeling.label_with_manifest(source, verbose=True)

@@ -8,7 +8,8 @@ from . import options
 
 def export(
     model: options.Model,
-    data: options.Data,
+    data: options.Data = None,
+    views: options.Views = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A new model folder. Default: MODEL itself.")
     ] = None,
@@ -20,5 +21,8 @@ def export(
 
     folder = output or model
     replace = replace or folder.resolve() == model.resolve()
-    manifest = export_model(model, folder, data, precision=precision, replace=replace, verbose=True)
+    source = options.open_source(data, views)
+    manifest = export_model(
+        model, folder, source, precision=precision, replace=replace, verbose=True
+    )
     options.say(f"Model: {folder} ({manifest.model_id}, {precision})")

@@ -19,19 +19,21 @@ def info(
         manifest = read_manifest(model)
         for file in manifest.checksums:
             read_file(model, manifest, file)
-    view = manifest.views[0]
     given = {name: value for name, value in manifest.settings.items() if value is not None}
     facts = {
         "Model": f"{manifest.model_id} (format {manifest.format_version}, {manifest.precision})",
         "Method": f"{manifest.method}, seed {manifest.seed}",
         "Settings": " ".join(f"{name}={value}" for name, value in given.items()),
-        "Input": view.preparation,
-        "Encoder": f"{view.encoder['kind']}, {view.embedding_size} numbers an image",
-        "Clusters": f"{manifest.n_clusters}, with {view.head['n_centroids']} centroids",
+        "Clusters": manifest.n_clusters,
         "Outliers": f"outlier_score above {manifest.outlier_threshold:g}",
     }
     for title, fact in facts.items():
         print(f"{title:<10}{fact}")
+    for view in manifest.views:
+        print(
+            f"{'Input':<10}{view.name}: {view.preparation}; {view.encoder['kind']} encoder to "
+            f"{view.embedding_size} numbers; {view.head['n_centroids']} centroids"
+        )
     print(f"\n{cluster_lines(manifest)}")
 
 

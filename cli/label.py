@@ -11,7 +11,8 @@ from .options import say
 
 def label(
     model: options.ModelOrServer,
-    data: options.Data,
+    data: options.Data = None,
+    views: options.Views = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="A .csv, .jsonl or .parquet file. Default: standard output."),
@@ -37,7 +38,6 @@ def label(
     tls_ca: options.TlsCa = None,
 ) -> None:
     """Label images, into a table or sorted folders."""
-    from ..core.reader import open_data
     from ..serve.job import label_to_files, label_to_stream
     from ..serve.sorting import DOUBTFUL, Sorter
 
@@ -48,7 +48,7 @@ def label(
             raise InputError("A job that sorts cannot write to a pipe. Give -o a file's name.")
         output = None
     sorter = Sorter(sort_into, copy=copy, min_confidence=min_confidence) if sort_into else None
-    source = open_data(data)
+    source = options.open_source(data, views)
     with options.open_model(
         model,
         device,
@@ -73,6 +73,6 @@ def label(
         say(f"Table: {output}")
     if sorter:
         aside = f", and set {sorter.doubtful:,} aside in {DOUBTFUL}" if min_confidence else ""
-        say(f"Sorted {sorter.sorted:,} images into {sort_into}{aside}.")
+        say(f"Sorted {sorter.sorted:,} {summary.noun} into {sort_into}{aside}.")
     if not summary.labelled:
         raise InputError("No image could be labelled. The error column gives each one's cause.")

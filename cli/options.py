@@ -11,6 +11,7 @@ from typer import Argument, Option
 from ..core.errors import InputError
 
 if TYPE_CHECKING:
+    from ..core.source import Source
     from ..serve.labeling import Labeling
 
 DeviceName = Literal["auto", "cpu", "cuda"]
@@ -19,7 +20,13 @@ Model = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 ModelOrServer = Annotated[
     str, Argument(metavar="MODEL", help="A model folder, grpc://HOST:PORT, or grpcs:// for TLS.")
 ]
-Data = Annotated[Path, Argument(metavar="DATA", help="A folder, an image, an .npy or .npz file.")]
+Data = Annotated[
+    Path | None, Argument(metavar="[DATA]", help="A folder, an image, an .npy or .npz file.")
+]
+Views = Annotated[
+    list[str] | None,
+    Option("--view", metavar="NAME=PATH", help="One of several views, in place of DATA."),
+]
 Device = Annotated[DeviceName, Option(help="auto takes CUDA if it works.")]
 Threads = Annotated[int | None, Option(min=1, help="Cores to use. Default: all.")]
 Precision = Annotated[
@@ -48,6 +55,21 @@ def parse_range(text: str | None) -> tuple[float, float] | None:
     except ValueError:
         raise InputError(f"{text} is not a value range. Give LOW,HIGH, such as 0,1.") from None
     return low, high
+
+
+def open_source(data: Path | None, views: list[str] | None) -> "Source":
+    from ..core.reader import check_view_name, open_data
+
+    if (data is None) == (not views):
+        raise InputError("Give either DATA, or --view NAME=PATH for each view.")
+    paths = {}
+    for view in views or []:
+        name, _, path = view.partition("=")
+        if not path or name in paths:
+            raise InputError(f"Cannot use --view {view}. Give NAME=PATH, with each name once.")
+        check_view_name(name)
+        paths[name] = path
+    return open_data(data or paths)
 
 
 def is_server(model: str) -> bool:

@@ -8,7 +8,8 @@ from . import options
 
 def report(
     model: options.ModelOrServer,
-    data: options.Data,
+    data: options.Data = None,
+    views: options.Views = None,
     output: Annotated[Path, Option("--output", "-o", help="The HTML file.")] = Path("report.html"),
     outlier_threshold: options.OutlierThreshold = None,
     value_range: options.ValueRange = None,
@@ -19,11 +20,10 @@ def report(
 ) -> None:
     """Show the clusters in one HTML file, where they can be named."""
     from ..core.curves import read_curves
-    from ..core.reader import open_data
     from ..report import check_report_path, write_report
 
     check_report_path(output, replace)
-    source, levels = open_data(data), options.parse_range(value_range)
+    source, levels = options.open_source(data, views), options.parse_range(value_range)
     with options.open_model(
         model, device, token_file, tls_ca, value_range=levels, outlier_threshold=outlier_threshold
     ) as labeling:

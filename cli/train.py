@@ -12,13 +12,27 @@ if TYPE_CHECKING:
     from ..core.source import Source
     from ..train import Clusterer
 
+METHOD_HELP = (
+    "auto, or a published method: dcspc, kmeans, sae, cae, dec, idec, convdec, dcn, dkm, aspc, "
+    "ddc, sdec; for several views, demvc, sdmvc, mflvc, dimvc."
+)
+
 
 def train(
-    data: options.Data,
     output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
+    data: options.Data = None,
+    views: options.Views = None,
     k: Annotated[int | None, Option("-k", help="How many clusters. Default: estimated.")] = None,
-    method: Annotated[str, Option(help="auto, or dcspc for the paper's.")] = "auto",
-    augment: Annotated[bool, Option("--augment", help="With dcspc: DCSPC+DA.")] = False,
+    method: Annotated[str, Option(help=METHOD_HELP)] = "auto",
+    augment: Annotated[
+        bool, Option("--augment", help="Rotate and shift images, in the autoencoder methods.")
+    ] = False,
+    examples: Annotated[
+        Path | None, Option(help="A table of id and name, to guide auto or sdec and name clusters.")
+    ] = None,
+    pairs: Annotated[
+        Path | None, Option(help="A table of two ids and same or different, for sdec.")
+    ] = None,
     encoder: Annotated[
         str | None, Option(help="cae, a Hugging Face name or a folder. Default: by the images.")
     ] = None,
@@ -44,13 +58,14 @@ def train(
 ) -> None:
     """Learn clusters from unlabelled images, and export the model."""
     from ..core.model_folder import check_destination, run_folder
-    from ..core.reader import open_data
 
     check_destination(output, replace)
-    source = open_data(data)
+    source = options.open_source(data, views)
     given = {
         "n_clusters": k,
         "augment": augment or None,
+        "examples": examples,
+        "pairs": pairs,
         "encoder": encoder,
         "size": size,
         "crop": crop,
@@ -92,7 +107,7 @@ def train_and_save(
         try:
             say(match_clusters(estimator, folder, source))
         except ModelError as error:
-            say(f"Ids and names start afresh, since the old model cannot be loaded. {error}")
+            say(f"Ids and names start afresh, without the old model. {error}")
     manifest = export_model(
         estimator,
         folder,
@@ -119,9 +134,10 @@ def _estimator(method: str, settings: dict[str, Any]) -> "Clusterer":
         raise InputError(f"There is no method {method}. Choose from {', '.join(METHODS)}.")
     known = METHODS[method]().get_params()
     if unknown := settings.keys() - known.keys():
-        raise InputError(
-            f"--method {method} has no setting {min(unknown)}. It has {', '.join(known)}."
-        )
+        name = min(unknown)
+        others = [one for one, made in METHODS.items() if name in made().get_params()]
+        remedy = f"These do: {', '.join(others)}" if others else f"It has {', '.join(known)}"
+        raise InputError(f"--method {method} has no setting {name}. {remedy}.")
     estimator = METHODS[method](**settings)
     estimator.set_params(**estimator.checked_settings())
     return estimator

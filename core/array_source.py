@@ -1,4 +1,4 @@
-"""The images in an .npy or .npz file, read a chunk at a time so that memory stays flat."""
+"""One array of an .npy or .npz file, read a chunk at a time so that memory stays flat."""
 
 import zipfile
 import zlib
@@ -12,21 +12,21 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from .arrays import as_batch
+from .arrays import as_batch, as_rows
 from .errors import InputError, first_line
 from .source import Chunk, MemorySource, Source, identity_of, row_ids
 
 
 class ArraySource(Source):
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._names: list[str] = []
-        if path.suffix.lower() == ".npz":
-            with self._reading(), zipfile.ZipFile(path) as archive:
-                self._names = [name.removesuffix(".npy") for name in archive.namelist()]
+    def __init__(self, path: Path, name: str | None = None) -> None:
+        self.path, self._names = path, names_in(path)
+        self._name = name or (self._only_input() if _is_archive(path) else "")
         with self._stream() as stream:
             self._shape, self._fortran_order, self._dtype = _read_header(stream)
-        as_batch(np.broadcast_to(np.zeros((), self._dtype), self._shape))  # refuse odd forms now
+        if self._name == "features" and len(self._shape) != 2:
+            raise InputError(f"`features` in {path} has shape {self._shape}. Save it as (N, D).")
+        check = as_batch if self._name == "images" else as_rows
+        check(np.broadcast_to(np.zeros((), self._dtype), self._shape))  # refuse odd forms now
         if not prod(self._shape):
             raise InputError(f"{path} holds no images: its shape is {self._shape}.")
 
@@ -44,9 +44,7 @@ class ArraySource(Source):
             for first in range(start, len(self), size):
                 count = min(size, len(self) - first)
                 images = np.frombuffer(stream.read(count * image_bytes), self._dtype)
-                yield Chunk(
-                    row_ids(first, count), as_batch(images.reshape(count, *self._shape[1:]))
-                )
+                yield Chunk(row_ids(first, count), as_rows(images.reshape(count, *self._shape[1:])))
 
     def fingerprint(self) -> str:
         return identity_of(self.path).hex()
@@ -54,8 +52,7 @@ class ArraySource(Source):
     def true_labels(self) -> NDArray[Any]:
         if "labels" not in self._names:
             return super().true_labels()
-        with self._reading(), np.load(self.path) as arrays:
-            labels: NDArray[Any] = arrays["labels"]
+        labels = self.beside("labels")
         if labels.size != len(self):
             raise InputError(
                 f"{self.path} has {len(self)} images but labels of shape {labels.shape}. "
@@ -63,38 +60,57 @@ class ArraySource(Source):
             )
         return labels.ravel()
 
-    def _images_name(self) -> str:
+    def beside(self, name: str) -> NDArray[Any]:
+        """Another array of the same file, whole."""
+        with _reading(self.path), np.load(self.path) as arrays:
+            array: NDArray[Any] = arrays[name]
+        return array
+
+    def _only_input(self) -> str:
         candidates = [name for name in self._names if name != "labels"]
-        if "images" in candidates:
-            return "images"
+        for name in ("images", "features"):
+            if name in candidates:
+                return name
         if len(candidates) == 1:
             return candidates[0]
         raise InputError(
-            f"{self.path} holds the arrays {', '.join(self._names) or '(none)'}. "
-            "Save the one to use under the name `images`."
+            f"{self.path} holds the arrays {', '.join(self._names) or '(none)'}. Save the one to "
+            "use under the name `images` or `features`, or several as `view0`, `view1`, ..."
         )
 
     @contextmanager
     def _stream(self) -> Iterator[IO[bytes]]:
-        with self._reading():
-            if self.path.suffix.lower() == ".npz":
-                member = f"{self._images_name()}.npy"
+        with _reading(self.path):
+            if _is_archive(self.path):
+                member = f"{self._name}.npy"
                 with zipfile.ZipFile(self.path) as archive, archive.open(member) as stream:
                     yield stream
             else:
                 with self.path.open("rb") as stream:
                     yield stream
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(
-                f"Cannot read {self.path} ({first_line(error)}). Save it again with NumPy."
-            ) from error
+
+def names_in(path: Path) -> list[str]:
+    if not _is_archive(path):
+        return []
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
+def _is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".npz"
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"Cannot read {path} ({first_line(error)}). Save it again with NumPy."
+        ) from error
 
 
 def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:

@@ -17,10 +17,15 @@ GIVE_RANGE = "give the values of black and white (--value-range LOW,HIGH or valu
 _CHANNEL_COUNTS = (1, 3, 4)
 
 
+def as_rows(array: NDArray[Any]) -> NDArray[Any]:
+    """Feature vectors as they are, (N, D), and images as (N, H, W, C)."""
+    return array if array.ndim == 2 and array.dtype.kind in "biuf" else as_batch(array)
+
+
 def as_batch(images: NDArray[Any]) -> NDArray[Any]:
     """Any accepted array of images as (N, H, W, C), without a copy."""
     if images.dtype.kind not in "biuf":
-        raise InputError(f"The array holds {images.dtype} values. Images must be numbers.")
+        raise InputError(f"The array holds {images.dtype} values. It must hold numbers.")
     if images.ndim == 3 and images.shape[2] in (3, 4) and min(images.shape[:2]) > 4:
         raise InputError(
             f"An array of shape {images.shape} could be one colour image or {len(images)} grey "
@@ -31,7 +36,7 @@ def as_batch(images: NDArray[Any]) -> NDArray[Any]:
     if images.ndim != 4:
         raise InputError(
             f"An array of shape {images.shape} is not a batch of images. "
-            "Reshape it to (N, H, W), (N, H, W, C) or (N, C, H, W)."
+            "Reshape it to (N, H, W), (N, H, W, C) or (N, C, H, W), or give features as (N, D)."
         )
     if images.shape[3] == 1:  # no image is one pixel wide
         return images

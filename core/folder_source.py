@@ -4,7 +4,7 @@ import hashlib
 import os
 import sqlite3
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,12 @@ OUTPUT_MARKER = ".dcspc-output"  # in folders that dcspc fills, so that they are
 
 
 class FolderSource(Source):
-    """Files come in the byte order of their relative paths."""
+    """Files come in the byte order of their relative paths.
+
+    In a folder with no images, each .npy file is one vector.
+    """
+
+    in_files = True
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -33,8 +38,12 @@ class FolderSource(Source):
         self._listing = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._listing.close)
         self._listing.execute("CREATE TABLE files (path BLOB PRIMARY KEY) WITHOUT ROWID")
-        rows = ((os.fsencode(path),) for path in self._walk())
-        self._count = self._listing.executemany("INSERT INTO files VALUES (?)", rows).rowcount
+        for earns_a_row in (_is_image, _is_vector):
+            self.passed_over = 0
+            rows = ((os.fsencode(path),) for path in self._walk(earns_a_row))
+            self._count = self._listing.executemany("INSERT INTO files VALUES (?)", rows).rowcount
+            if self._count > 0:
+                break
         if self._count < 1:
             raise InputError(
                 f"There are no images under {root} ({self.passed_over} other files). "
@@ -61,16 +70,9 @@ class FolderSource(Source):
         return digest.hexdigest()
 
     def true_labels(self) -> NDArray[Any]:
-        """The name of the sub-folder that holds each image."""
-        ids = self.ids()
-        if loose := next((one for one in ids if "/" not in one), None):
-            raise InputError(
-                f"{loose} lies directly in {self.root}, so it has no true label. "
-                "Put every image in a sub-folder named after its class."
-            )
-        return np.array([one.split("/")[-2] for one in ids])
+        return folder_names_in(self.ids(), self.root)
 
-    def _walk(self) -> Iterator[str]:
+    def _walk(self, earns_a_row: Callable[[os.DirEntry[str]], bool]) -> Iterator[str]:
         folders, linked_folders, seen = [""], list[str](), set()
         # Links come last, so that a folder which is also linked to keeps its real name.
         while folders or linked_folders:
@@ -100,13 +102,33 @@ class FolderSource(Source):
                             linked_folders.append(path + "/")
                     elif entry.is_dir(follow_symlinks=False):
                         folders.append(path + "/")
-                    elif _earns_a_row(entry):
+                    elif earns_a_row(entry):
                         yield path
                     else:
                         self.passed_over += 1
 
 
-def _earns_a_row(entry: os.DirEntry[str]) -> bool:
+def folder_names_in(ids: list[str], root: object) -> NDArray[Any]:
+    """The name of the sub-folder that holds each file."""
+    if loose := next((one for one in ids if "/" not in one), None):
+        raise InputError(
+            f"{loose} lies directly in {root}, so it has no true label. "
+            "Put every image in a sub-folder named after its class."
+        )
+    return np.array([one.split("/")[-2] for one in ids])
+
+
+def without_extension(path: str) -> str:
+    """Any other dot is part of the name, as in `frame.001`."""
+    stem, _, extension = path.rpartition(".")
+    return stem if stem and extension.lower() in EXTENSIONS | {"npy"} else path
+
+
+def _is_vector(entry: os.DirEntry[str]) -> bool:
+    return entry.name.lower().endswith(".npy") and entry.is_file()
+
+
+def _is_image(entry: os.DirEntry[str]) -> bool:
     named_as_image = entry.name.rpartition(".")[2].lower() in EXTENSIONS
     if entry.is_symlink() and not os.path.exists(entry.path):
         return named_as_image  # a broken link gets a row with its error

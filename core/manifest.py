@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from .arrays import ValueRange
 from .errors import InputError, ModelError
-from .preparation import Preparation
+from .intake import AnyPreparation, Intake
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest that this release reads; 2 added vectors and several views
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # never a path out of the folder
 Precision = Literal["fp32", "fp16", "int8"]
@@ -20,7 +21,7 @@ class View(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
-    preparation: Preparation
+    preparation: AnyPreparation = Field(discriminator="kind")
     encoder: dict[str, Any]  # the configs from which `export` rebuilds the torch modules
     head: dict[str, Any]
     embedding_size: int = Field(gt=0)
@@ -32,7 +33,7 @@ class View(BaseModel):
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format_version: int = FORMAT_VERSION
+    format_version: int
     model_id: str  # follows the weights; naming and exporting again keep it
     method: str
     settings: dict[str, Any]
@@ -50,6 +51,8 @@ class Manifest(BaseModel):
     def _is_consistent(self) -> Self:
         if not len(self.names) == len(self.cluster_sizes) == self.n_clusters:
             raise ValueError("names and cluster_sizes need one entry a cluster")
+        if len({view.name for view in self.views}) < len(self.views):
+            raise ValueError("two views have one name")
         for view in self.views:
             if {view.graph, view.centroids, view.weights} - self.checksums.keys():
                 raise ValueError("a file has no checksum")
@@ -64,6 +67,9 @@ class Manifest(BaseModel):
     def groups(self) -> list[int]:
         """For each cluster, the first one with its name. Clusters that share a name act as one."""
         return [self.names.index(name) if name else own for own, name in enumerate(self.names)]
+
+    def intake(self, value_range: ValueRange | None = None) -> Intake:
+        return Intake({view.name: view.preparation.with_range(value_range) for view in self.views})
 
     def with_outlier_threshold(self, threshold: float | None) -> Self:
         if threshold is None:
@@ -94,6 +100,11 @@ class Manifest(BaseModel):
         raise ModelError(
             f"{origin} is damaged ({cause}). Restore the folder, or train anew elsewhere."
         )
+
+
+def oldest_format_for(views: list[View]) -> int:
+    """So that an older release goes on reading all that it can serve."""
+    return 1 if [view.preparation.kind for view in views] == ["image"] else 2
 
 
 def checksum(content: bytes) -> str:

@@ -30,18 +30,18 @@ def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifes
             raise InputError(
                 f"There is no cluster {cluster!r}. Choose from 0 to {manifest.n_clusters - 1}."
             )
-        updated[cluster] = _cleaned(name, cluster)
+        updated[cluster] = cleaned_name(name, f"The name of cluster {cluster}")
     manifest = manifest.model_copy(update={"names": updated})
     write_manifest(model, manifest)
     return manifest
 
 
-def _cleaned(name: str, cluster: int) -> str:
+def cleaned_name(name: str, subject: str) -> str:
     """Names that look the same are the same: accents and spaces have one spelling."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
     if len(name) > LONGEST_NAME or any(unicodedata.category(one) in ("Cc", "Cs") for one in name):
         raise InputError(
-            f"The name of cluster {cluster} cannot be used. "
+            f"{subject} cannot be used. "
             f"Give at most {LONGEST_NAME} characters, and no control characters."
         )
     return name

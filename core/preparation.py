@@ -1,8 +1,9 @@
 """The one way that an image becomes network input, in training, labelling and serving."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, Literal, Self
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,8 @@ from .decoding import MAX_PIXELS, Encoded, Picture, decode, upright
 from .errors import ImageError, InputError, first_line
 
 Item = Encoded | Picture
-Items = Sequence[Item] | NDArray[Any]  # an array is (N, H, W, C)
+Sample = Mapping[str, Item]  # the views that one object has, by name
+Items = Sequence[Item | Sample] | NDArray[Any]  # an array is (N, H, W, C), or (N, D) of features
 Pixels = NDArray[np.uint8]
 
 
@@ -22,6 +24,9 @@ class Preparation(BaseModel):
     """Choices made once from the training set, and stored with the model."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    input_name: ClassVar[str] = "images"
+    dtype: ClassVar[type[np.generic]] = np.uint8
 
     kind: Literal["image"] = "image"
     height: int = Field(gt=0)
@@ -54,8 +59,18 @@ class Preparation(BaseModel):
         white_16_bit = int(white) if black == 0 and white >= 255 else self.white_16_bit
         return self.model_copy(update={"value_range": (black, white), "white_16_bit": white_16_bit})
 
-    def prepare(self, item: Item, max_pixels: int = MAX_PIXELS) -> Pixels:
+    def check(self, items: Items) -> None:
+        """Refuse at once an array of which no row could be labelled."""
+        if isinstance(items, np.ndarray) and items.ndim == 2 and len(items):
+            raise InputError(
+                f"The model takes images, and an array with rows of {items.shape[1]} values is not "
+                "a batch of images. Reshape it to (N, H, W), (N, H, W, C) or (N, C, H, W)."
+            )
+
+    def prepare(self, item: Item | Sample, max_pixels: int = MAX_PIXELS) -> Pixels:
         """uint8 (H, W, C), or an ImageError."""
+        if isinstance(item, np.ndarray) and item.dtype == np.uint8 and item.shape == self.shape:
+            return item
         # Half as much again leaves the resampling filter something to work on.
         image = self.picture(item, max(self.height, self.width) * 3 // 2, max_pixels)
         mode, size = "RGB" if self.channels == 3 else "L", (self.width, self.height)
@@ -67,7 +82,7 @@ class Preparation(BaseModel):
         return np.frombuffer(image.tobytes(), np.uint8).reshape(self.shape)
 
     def picture(
-        self, item: Item, side: int | None = None, max_pixels: int = MAX_PIXELS
+        self, item: Item | Sample, side: int | None = None, max_pixels: int = MAX_PIXELS
     ) -> Image.Image:
         """Upright, opaque and 8-bit, in its own shape and colours."""
         picture = picture_of(item, side, max_pixels)
@@ -78,6 +93,7 @@ class Preparation(BaseModel):
 
     def prepare_all(self, items: Items, max_pixels: int = MAX_PIXELS) -> tuple[Pixels, list[str]]:
         """uint8 (N, H, W, C), and each image's error or "". An unreadable image stays black."""
+        self.check(items)
         errors = [""] * len(items)
         if (
             isinstance(items, np.ndarray)
@@ -93,6 +109,9 @@ class Preparation(BaseModel):
                 errors[row] = str(error)
         return pixels, errors
 
+    def save(self, item: Item, stem: Path) -> None:
+        self.picture(item).save(f"{stem}.png")
+
     def _scaled(self, image: NDArray[Any]) -> Pixels:
         if (
             image.shape[2] == 4
@@ -103,7 +122,7 @@ class Preparation(BaseModel):
         return to_uint8(image, self.value_range, self.white_16_bit)
 
 
-def picture_of(item: Item, side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
+def picture_of(item: object, side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
     """An upright 8-bit image, or an array of shape (H, W, C) with its own type."""
     if isinstance(item, bytes | str | os.PathLike):
         picture = decode(item, side, max_pixels)

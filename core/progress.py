@@ -64,8 +64,8 @@ class Progress:
         self.console = Console(stderr=True, quiet=not verbose, highlight=False, emoji=False)
         self.live = verbose and self.console.is_terminal
 
-    def say(self, text: str) -> None:
-        self.console.print(text, markup=False, soft_wrap=True)
+    def say(self, text: object) -> None:
+        self.console.print(str(text), markup=False, soft_wrap=True)
 
     @contextmanager
     def task(self, title: str, total: float, done: float = 0) -> Iterator[Task]:

@@ -1,7 +1,8 @@
 """Whatever a user calls DATA becomes a `Source`. Training, labelling and serving all start here."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +10,32 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from .array_source import ArraySource
+from .array_source import ArraySource, names_in
 from .decoding import looks_like_image
 from .errors import InputError
 from .folder_source import EXTENSIONS, FolderSource
-from .preparation import Item
+from .intake import NUMBERED_VIEW
+from .paired_folders import PairedFolders
+from .paired_rows import PairedRows
+from .preparation import Item, Sample
 from .source import MemorySource, Source, single_file
 
-Data = Source | Item | Iterable[Item] | NDArray[Any]
+Data = Source | Item | Iterable[Item | Sample] | NDArray[Any] | Mapping[str, Any]
+
+VIEW_NAME = re.compile(r"\w[\w-]{0,39}")
+NOT_VIEWS = ("present", "labels")  # as in an .npz file
 
 
 def open_data(data: Data) -> Source:
-    """A folder, an image file, an .npy or .npz file, an array, or a list of images."""
+    """A folder, an image file, an .npy or .npz file, an array or a list; or these by view name."""
     if isinstance(data, Source):
         return data
     if isinstance(data, str | os.PathLike):
         return _open_path(Path(data).expanduser())
     if isinstance(data, bytes | Image.Image):
         return MemorySource([data])
+    if isinstance(data, Mapping):
+        return _open_views(data)
     if hasattr(data, "__array__"):
         array = np.asarray(data)
         holds_paths_or_objects = array.ndim == 1 and array.dtype.kind in "OU"
@@ -36,13 +45,52 @@ def open_data(data: Data) -> Source:
     raise InputError(f"A {type(data).__name__} is not images. Give an array, a path or a list.")
 
 
+def check_view_name(name: object) -> None:
+    if not (isinstance(name, str) and VIEW_NAME.fullmatch(name)) or name in NOT_VIEWS:
+        raise InputError(
+            f"A view cannot be called {name!r}. Use up to 40 letters, digits, _ and -, "
+            "other than `present` and `labels`."
+        )
+
+
 def _open_path(path: Path) -> Source:
     if path.is_dir():
         return FolderSource(path)
     if not path.is_file():
         raise InputError(f"There is no file or folder {path}. Check the path.")
     if path.suffix.lower() in (".npy", ".npz"):
-        return ArraySource(path)
+        return _open_arrays(path)
     if path.suffix[1:].lower() in EXTENSIONS or looks_like_image(os.fspath(path)):
         return single_file(path)
     raise InputError(f"{path} is not an image. Give a folder, an image, or an .npy or .npz file.")
+
+
+def _open_arrays(path: Path) -> Source:
+    names = names_in(path)
+    views = sorted(filter(NUMBERED_VIEW.fullmatch, names), key=lambda name: (len(name), name))
+    if not views or "images" in names:
+        return ArraySource(path)
+    columns = {name: ArraySource(path, name) for name in views}
+    return PairedRows(columns, columns[views[0]].beside("present") if "present" in names else None)
+
+
+def _open_views(data: Mapping[str, Any]) -> Source:
+    given = {name: one for name, one in data.items() if name not in NOT_VIEWS and one is not None}
+    if not given:
+        raise InputError("There is no view in the data. Give at least one, under its name.")
+    columns = {}
+    for name, one in given.items():
+        check_view_name(name)
+        columns[name] = open_data(one)
+        if columns[name].views():
+            raise InputError(f"The view {name} holds views of its own. Give it as DATA instead.")
+    folders = {name: one for name, one in columns.items() if isinstance(one, FolderSource)}
+    if not folders:
+        return PairedRows(columns, np.asarray(data["present"]) if "present" in data else None)
+    if others := [name for name in (*columns, *data.keys() & {"present"}) if name not in folders]:
+        raise InputError(
+            f"{next(iter(folders))} is a folder and {others[0]} is not, so nothing says which row "
+            "belongs to which file. Give folders only, with one .npy file for each vector, "
+            "or arrays and lists only."
+        )
+    return PairedFolders(folders)

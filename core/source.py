@@ -1,19 +1,22 @@
-"""A set of images with ids, read in chunks."""
+"""A set of images, vectors or samples of several views, with ids, read in chunks."""
 
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import as_batch
+from .arrays import as_rows
 from .errors import ImageError, InputError
 from .ids import id_of
-from .preparation import Item, Items, Pixels, Preparation, picture_of
+from .intake import AnyPreparation
+from .preparation import Item, Items, Sample, picture_of
+from .vectors import is_vector, vector_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Chunk:
 
 class Source(ABC):
     passed_over = 0  # visible files that are not images
+    in_files = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -31,6 +35,14 @@ class Source(ABC):
     @abstractmethod
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         """The images from row `start` on, always in the same order."""
+
+    def views(self) -> dict[str, int]:
+        """How many samples have each named view. Plain images and vectors have none."""
+        return {}
+
+    def gaps(self) -> list[int]:
+        """The rows that hold None."""
+        return []
 
     def fingerprint(self) -> str:
         """Changes when an image is added, removed or changed."""
@@ -50,31 +62,37 @@ class Source(ABC):
         if len(rows) == len(self):
             return self
         wanted, start = set(rows), 0
-        items: list[Item] = []
+        items: list[Item | Sample] = []
         ids = []
         for chunk in self.chunks(1024):
             for offset, image_id in enumerate(chunk.ids):
                 if start + offset in wanted:
-                    item = chunk.items[offset]
-                    items.append(item.copy() if isinstance(item, np.ndarray) else item)
+                    items.append(_detached(chunk.items[offset]))
                     ids.append(image_id)
             start += len(chunk.ids)
         subset = MemorySource(items, ids)
         subset.passed_over = self.passed_over
         return subset
 
-    def take(self, rows: Sequence[int]) -> list[Item]:
+    def take(self, rows: Sequence[int]) -> list[Any]:
         return [item for chunk in self.subset(rows).chunks(1024) for item in chunk.items]
 
     def ids(self) -> list[str]:
         return [one for chunk in self.chunks(4096) for one in chunk.ids]
 
-    def prepared_sample(self, preparation: Preparation, count: int) -> Pixels:
+    def prepared_sample(self, preparation: AnyPreparation, count: int) -> NDArray[Any]:
         """The readable ones of up to `count` images, spread evenly over the set."""
         pixels, errors = preparation.prepare_all(self.take(spread(len(self), count)))
         if all(errors):
-            raise InputError(f"No image can be read: {errors[0] if errors else 'there are none'}.")
+            raise InputError(f"No input can be read: {errors[0] if errors else 'there are none'}.")
         return pixels[[not error for error in errors]]
+
+
+def _detached(item: Any) -> Any:
+    """A row of an array would keep its whole chunk in memory."""
+    if isinstance(item, Mapping):
+        return {name: _detached(one) for name, one in item.items()}
+    return item.copy() if isinstance(item, np.ndarray) else item
 
 
 def spread(total: int, count: int) -> list[int]:
@@ -87,8 +105,10 @@ def stamp_of(stat: os.stat_result) -> bytes:
     return b"\0%d %d %d" % (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
-def identity_of(item: Item) -> bytes:
+def identity_of(item: Item | Sample) -> bytes:
     """A file is known by its place, size and times of change, and anything else by its content."""
+    if isinstance(item, Mapping):
+        return b"".join(f"{name}=".encode() + identity_of(one) for name, one in item.items())
     if isinstance(item, str | os.PathLike):
         try:
             stat = os.stat(item)
@@ -98,7 +118,7 @@ def identity_of(item: Item) -> bytes:
     if isinstance(item, bytes):
         return hashlib.sha256(item).digest()
     try:
-        values = np.asarray(picture_of(item))
+        values = vector_of(item) if is_vector(item) else np.asarray(picture_of(item))
     except ImageError:
         return b""
     return hashlib.sha256(f"{values.dtype}{values.shape}".encode() + values.tobytes()).digest()
@@ -109,14 +129,28 @@ def row_ids(start: int, count: int) -> list[str]:
 
 
 class MemorySource(Source):
-    """An array of images, or a list of arrays, paths, bytes and PIL images."""
+    """An array, or a list of arrays, paths, bytes and PIL images, or of those by view name."""
 
     def __init__(self, items: Items, ids: list[str] | None = None) -> None:
-        self.items = as_batch(items) if isinstance(items, np.ndarray) else items
+        self.items = as_rows(items) if isinstance(items, np.ndarray) else items
         self._ids = ids
+        self._views = Counter[str]()
+        if len(items) and isinstance(items[0], Mapping):
+            for row, sample in enumerate(items):
+                if not isinstance(sample, Mapping) or all(one is None for one in sample.values()):
+                    raise InputError(f"Row {row} has no named view. Give each sample one or more.")
+                self._views.update(name for name, one in sample.items() if one is not None)
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def views(self) -> dict[str, int]:
+        return dict(self._views)
+
+    def gaps(self) -> list[int]:
+        if isinstance(self.items, np.ndarray):
+            return []
+        return [row for row, item in enumerate(self.items) if item is None]
 
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         for first in range(start, len(self), size):

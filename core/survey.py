@@ -79,7 +79,7 @@ def survey(source: Source, value_range: ValueRange | None = None) -> Survey:
     )
 
 
-def _glance(item: Item) -> _Glance | str:
+def _glance(item: object) -> _Glance | str:
     try:
         picture = picture_of(item, GLANCE_SIDE)
     except ImageError as error:

@@ -8,13 +8,11 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from ..core.errors import ModelError
-from ..core.preparation import Pixels
+from ..core.fusion import Arrays
 from ..train.view_model import ViewModel
 
 TOLERANCE = 2e-3
 LEAST_AGREEMENT = 0.99
-
-Arrays = dict[str, NDArray[Any]]
 
 
 class Graph:
@@ -23,18 +21,19 @@ class Graph:
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
         self._names = [output.name for output in self._session.get_outputs()]
 
-    def run(self, pixels: Pixels, batch_size: int) -> Arrays:
-        starts = range(0, len(pixels), batch_size)
-        parts = [self._session.run(None, {"images": pixels[i : i + batch_size]}) for i in starts]
+    def run(self, inputs: NDArray[Any], batch_size: int) -> Arrays:
+        starts = range(0, len(inputs), batch_size)
+        parts = [self._session.run(None, {self._input: inputs[i : i + batch_size]}) for i in starts]
         return dict(zip(self._names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
 
 
-def check_against_torch(content: bytes, view: ViewModel, pixels: Pixels) -> None:
-    graph, expected = Graph(content), view.outputs(pixels)
-    for count, batch_size in ((1, 1), (3, 3), (len(pixels), 4 * view.preparation.batch_size)):
-        got = graph.run(pixels[:count], batch_size)
+def check_against_torch(content: bytes, view: ViewModel, inputs: NDArray[Any]) -> None:
+    graph, expected = Graph(content), view.outputs(inputs)
+    for count, batch_size in ((1, 1), (3, 3), (len(inputs), 4 * view.preparation.batch_size)):
+        got = graph.run(inputs[:count], batch_size)
         for name in ("embedding", "scores", "confidence"):
             want = expected[name][:count]
             limit = TOLERANCE * max(1.0, float(np.abs(want).max()))
@@ -49,17 +48,17 @@ def check_against_torch(content: bytes, view: ViewModel, pixels: Pixels) -> None
 
 
 def check_agreement(
-    smaller: bytes, full: bytes, precision: str, pixels: Pixels, batch_sizes: tuple[int, int]
+    smaller: bytes, full: bytes, precision: str, inputs: NDArray[Any], batch_sizes: tuple[int, int]
 ) -> str:
     """Raises unless the labels agree. Returns how well they do, and the speed."""
     clusters, seconds = [], []
     for graph, size in zip((Graph(smaller), Graph(full)), batch_sizes, strict=True):
-        graph.run(pixels[:size], size)
+        graph.run(inputs[:size], size)
         started = time.perf_counter()
-        clusters.append(graph.run(pixels, size)["cluster"])
+        clusters.append(graph.run(inputs, size)["cluster"])
         seconds.append(time.perf_counter() - started)
     agreement = float(np.mean(clusters[0] == clusters[1]))
-    found = f"{agreement:.1%} of {len(pixels):,} {precision} labels agree with fp32"
+    found = f"{agreement:.1%} of {len(inputs):,} {precision} labels agree with fp32"
     if agreement < LEAST_AGREEMENT:
         raise ModelError(f"Only {found}, and 99% must. Nothing was written. Use --precision fp32.")
     return (

@@ -2,15 +2,19 @@
 
 import copy
 import os
+from typing import Any
 
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.columns import columns_for
 from ..core.errors import InputError
-from ..core.manifest import Manifest, Precision, View, checksum
+from ..core.manifest import Manifest, Precision, View, checksum, oldest_format_for
 from ..core.model_folder import StrPath, check_destination, write_model
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
 from ..train.estimator import Clusterer
+from ..train.view_model import TrainedModel, ViewModel
 from .checking import check_against_torch, check_agreement
 from .precision import to_fp16, to_int8
 from .tracing import trace
@@ -42,61 +46,80 @@ def export_model(
         trained = load_model(model)
     else:
         check_is_fitted(model, "model_")
-        trained, pixels = model.model_, model.sample_
-    (view,) = (copy.deepcopy(one).cpu() for one in trained.views)
+        trained, samples = model.model_, model.samples_
     if images is not None:
-        many = AGREEMENT_BATCHES * view.preparation.batch_size
-        wanted = view.check_size if precision == "fp32" else many
-        pixels = open_data(images).prepared_sample(view.preparation, wanted)
-    if precision != "fp32" and len(pixels) < min(FEWEST_TO_AGREE, sum(trained.cluster_sizes)):
+        samples = _samples_of(images, trained, precision)
+    fewest = min(map(len, samples))
+    if precision != "fp32" and fewest < min(FEWEST_TO_AGREE, sum(trained.cluster_sizes)):
         raise InputError(
-            f"{len(pixels)} images cannot check {precision}. Give {FEWEST_TO_AGREE} or more."
+            f"{fewest} images cannot check {precision}. Give {FEWEST_TO_AGREE} or more."
         )
 
     progress = Progress(verbose)
     progress.say("Exporting to ONNX, and checking the graph against torch.")
-    graph = trace(view).SerializeToString()
-    check_against_torch(graph, view, pixels[: view.check_size])
-    one_image_a_call = False
-    if precision != "fp32":
-        full = graph
-        # Half of the images calibrate, so that agreement is also measured on some that did not.
-        graph, one_image_a_call = (
-            (to_fp16(view), False) if precision == "fp16" else to_int8(full, pixels[::2])
-        )
-        sizes = 1 if one_image_a_call else view.preparation.batch_size, view.preparation.batch_size
-        progress.say(check_agreement(graph, full, precision, pixels, sizes))
-
-    stored = View(
-        name="images",
-        preparation=view.preparation,
-        encoder=view.encoder.config,
-        head=view.head.config,
-        embedding_size=view.head.centroids.shape[1],
-        graph="model.onnx",
-        centroids="centroids.npz",
-        weights="weights.safetensors",
-    )
-    files = {
-        stored.graph: graph,
-        stored.centroids: centroids_bytes(view.head),
-        stored.weights: weights_bytes(view),
-    }
+    views, files, one_image_a_call = [], {}, False
+    for index, (original, sample) in enumerate(zip(trained.views, samples, strict=True)):
+        view = copy.deepcopy(original).cpu()
+        views.append(stored := _describe(view, f"-{index}" if len(samples) > 1 else ""))
+        files[stored.graph], scales_by_batch = _graph(view, sample, precision, progress)
+        files[stored.centroids] = centroids_bytes(view.head)
+        files[stored.weights] = weights_bytes(view)
+        one_image_a_call |= scales_by_batch
     checksums = {name: checksum(content) for name, content in files.items()}
-    identity = checksums[stored.weights] + stored.model_dump_json()
+    identity = "".join(checksums[view.weights] + view.model_dump_json() for view in views)
     manifest = Manifest(
+        format_version=oldest_format_for(views),
         model_id=checksum(identity.encode())[:16],
         method=trained.method,
         settings=trained.settings,
         seed=trained.seed,
-        n_clusters=view.head.n_clusters,
+        n_clusters=len(trained.names),
         names=trained.names,
         cluster_sizes=trained.cluster_sizes,
         outlier_threshold=trained.outlier_threshold,
         precision=precision,
         one_image_a_call=one_image_a_call,
-        views=[stored],
+        views=views,
         checksums=checksums,
     )
     write_model(folder, manifest, files, replace)
     return manifest
+
+
+def _samples_of(images: Data, trained: TrainedModel, precision: Precision) -> list[NDArray[Any]]:
+    columns, samples = columns_for(open_data(images), trained.intake), []
+    for index, view in enumerate(trained.views):
+        if index not in columns:
+            raise InputError(f"The data has no {view.name} view to check its graph on. Give some.")
+        many = AGREEMENT_BATCHES * view.preparation.batch_size
+        wanted = view.check_size if precision == "fp32" else many
+        samples.append(columns[index].prepared_sample(view.preparation, wanted))
+    return samples
+
+
+def _graph(
+    view: ViewModel, sample: NDArray[Any], precision: Precision, progress: Progress
+) -> tuple[bytes, bool]:
+    """Checked; and whether it takes its scales from its batch."""
+    full = trace(view).SerializeToString()
+    check_against_torch(full, view, sample[: view.check_size])
+    if precision == "fp32":
+        return full, False
+    # Half of the images calibrate, so that agreement is also measured on some that did not.
+    graph, by_batch = (to_fp16(view), False) if precision == "fp16" else to_int8(full, sample[::2])
+    sizes = 1 if by_batch else view.preparation.batch_size, view.preparation.batch_size
+    progress.say(check_agreement(graph, full, precision, sample, sizes))
+    return graph, by_batch
+
+
+def _describe(view: ViewModel, suffix: str) -> View:
+    return View(
+        name=view.name,
+        preparation=view.preparation,
+        encoder=view.encoder.config,
+        head=view.head.config,
+        embedding_size=view.head.centroids.shape[1],
+        graph=f"model{suffix}.onnx",
+        centroids=f"centroids{suffix}.npz",
+        weights=f"weights{suffix}.safetensors",
+    )

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.optimize import linear_sum_assignment
+from torch import Tensor
 
+from ..core.errors import InputError, ModelError
 from ..core.labels import UNREADABLE
 from ..core.model_folder import StrPath, read_manifest
 from ..core.reader import Data, open_data
 from ..core.source import spread
 from ..train.estimator import Clusterer
-from ..train.view_model import ViewModel
+from ..train.view_model import TrainedModel
 from .weights import load_model
 
 LEAST_SHARE = 0.6  # of a new cluster must come from an old one, or the old name would mislead
@@ -43,7 +44,7 @@ def match_clusters(estimator: Clusterer, old_model: StrPath, images: Data) -> Ma
     old = load_model(old_model)
     count, old_count = estimator.n_clusters_, len(old.names)
     overlap = np.zeros((count, old_count))
-    np.add.at(overlap, _both_labels(estimator, old.views[0], images), 1)
+    np.add.at(overlap, _both_labels(estimator, old, images), 1)
 
     groups = np.array(read_manifest(old_model).groups)
     acts_as_one = groups[:, None] == groups
@@ -55,8 +56,9 @@ def match_clusters(estimator: Clusterer, old_model: StrPath, images: Data) -> Ma
     free = sorted(set(range(count)) - set(ids.values()))
     ids |= zip([new for new in range(count) if new not in ids], free, strict=True)
     estimator.renumber([ids[new] for new in range(count)])
+    names = estimator.model_.names
     for new, was in matched.items():
-        estimator.model_.names[ids[new]] = old.names[was]
+        names[ids[new]] = names[ids[new]] or old.names[was]  # the examples have the last word
     return Matching(
         kept=sum(was < count for was in matched.values()),
         moved={was: ids[new] for new, was in matched.items() if was >= count},
@@ -66,14 +68,31 @@ def match_clusters(estimator: Clusterer, old_model: StrPath, images: Data) -> Ma
 
 
 def _both_labels(
-    estimator: Clusterer, old: ViewModel, images: Data
+    estimator: Clusterer, old: TrainedModel, images: Data
 ) -> tuple[np.ndarray, np.ndarray]:
-    new = estimator.model_.views[0]
-    rows = np.flatnonzero(estimator.labels_ != UNREADABLE)
-    codes = old.encoder.recode(torch.from_numpy(estimator.outputs_["embedding"]), new.encoder)
-    if codes is not None and old.preparation == new.preparation:
-        return estimator.labels_[rows], old.head_outputs(codes)["cluster"]
-    rows = rows[spread(len(rows), BATCHES * old.preparation.batch_size)]
-    pixels, errors = old.preparation.prepare_all(open_data(images).take(rows.tolist()))
+    """By the views that the old model knows."""
+    rows, intake = np.flatnonzero(estimator.labels_ != UNREADABLE), old.intake
+    if (codes := _recoded(estimator, old)) is not None:
+        return estimator.labels_[rows], old.head_outputs(codes, estimator.present_)["cluster"]
+    rows = rows[spread(len(rows), BATCHES * intake.batch_size)]
+    items, names = open_data(images).take(rows.tolist()), estimator.model_.intake.names
+    if len(names) > 1 and set(names) & set(intake.names):
+        items = [{n: one[n] for n in intake.names if one.get(n) is not None} for one in items]
+        rows, items = rows[list(map(bool, items))], list(filter(None, items))
+    try:
+        prepared, errors = intake.prepare_all(items)
+    except InputError as error:
+        raise ModelError(f"It cannot label the new data. {error}") from error
     readable = np.array(errors) == ""
-    return estimator.labels_[rows][readable], old.outputs(pixels)["cluster"][readable]
+    return estimator.labels_[rows][readable], old.outputs(prepared)["cluster"][readable]
+
+
+def _recoded(estimator: Clusterer, old: TrainedModel) -> list[Tensor] | None:
+    """The old model's codes, if they can be had without the images."""
+    new = estimator.model_
+    if (old.intake.names, old.intake.preparations) != (new.intake.names, new.intake.preparations):
+        return None
+    views = zip(old.views, new.views, estimator.codes_, strict=True)
+    codes = [was.encoder.recode(own.cpu(), now.encoder) for was, now, own in views]
+    found = [one for one in codes if one is not None]
+    return found if len(found) == len(codes) else None

@@ -3,12 +3,12 @@
 import copy
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import onnx
+from numpy.typing import NDArray
 from torch import Tensor
 
-from ..core.preparation import Pixels
-from ..train.data import to_signed
 from ..train.head import Outputs
 from ..train.view_model import ViewModel
 from .tracing import quietly, trace
@@ -17,18 +17,19 @@ CALIBRATION_BATCH = 16
 
 
 class _HalfView(ViewModel):
-    def forward(self, pixels: Tensor) -> Outputs:
-        outputs: Outputs = self.head(self.encoder(to_signed(pixels).half()).float())
+    def forward(self, inputs: Tensor) -> Outputs:
+        outputs: Outputs = self.head(self.encoder(self.scaling(inputs).half()).float())
         return outputs
 
 
 def to_fp16(view: ViewModel) -> bytes:
-    half = _HalfView(view.preparation, copy.deepcopy(view.encoder).half(), view.head)
+    half = _HalfView(view.name, view.preparation, copy.deepcopy(view.encoder).half(), view.head)
+    half.scaling = view.scaling
     return trace(half).SerializeToString()
 
 
-def to_int8(graph: bytes, pixels: Pixels) -> tuple[bytes, bool]:
-    """Convolutions get fixed scales from `pixels`, and transformers theirs from each batch.
+def to_int8(graph: bytes, inputs: NDArray[Any]) -> tuple[bytes, bool]:
+    """Convolutions get fixed scales from `inputs`, and transformers theirs from each batch.
 
     Returns the graph, and whether it is of the second kind.
     """
@@ -44,6 +45,8 @@ def to_int8(graph: bytes, pixels: Pixels) -> tuple[bytes, bool]:
         "per_channel": True,
         "reduce_range": True,  # full 8-bit weights overflow on CPUs without VNNI
     }
+    if not options["nodes_to_quantize"]:  # the quantiser would take that to mean all of them
+        return graph, False
     with tempfile.TemporaryDirectory() as folder, quietly():
         source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
         model.graph.ClearField("value_info")  # the quantiser transposes weights under their names
@@ -52,7 +55,7 @@ def to_int8(graph: bytes, pixels: Pixels) -> tuple[bytes, bool]:
             quantization.quantize_dynamic(source, target, **options)
         else:
             unsigned = quantization.QuantType.QUInt8
-            reader = _Calibration(pixels)
+            reader = _Calibration(model.graph.input[0].name, inputs)
             quantization.quantize_static(
                 source, target, reader, activation_type=unsigned, **options
             )
@@ -60,11 +63,11 @@ def to_int8(graph: bytes, pixels: Pixels) -> tuple[bytes, bool]:
 
 
 class _Calibration:
-    def __init__(self, pixels: Pixels) -> None:
-        starts = range(0, len(pixels), CALIBRATION_BATCH)
-        self._batches = ({"images": pixels[i : i + CALIBRATION_BATCH]} for i in starts)
+    def __init__(self, name: str, inputs: NDArray[Any]) -> None:
+        starts = range(0, len(inputs), CALIBRATION_BATCH)
+        self._batches = ({name: inputs[i : i + CALIBRATION_BATCH]} for i in starts)
 
-    def get_next(self) -> dict[str, Pixels] | None:
+    def get_next(self) -> dict[str, NDArray[Any]] | None:
         return next(self._batches, None)
 
 

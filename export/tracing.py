@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import onnx
 import torch
 
@@ -17,12 +18,13 @@ IR_VERSION = 8
 
 
 def trace(view: ViewModel) -> onnx.ModelProto:
-    example = torch.zeros(2, *view.preparation.shape, dtype=torch.uint8)  # 1 would fix the batch
+    how = view.preparation
+    example = torch.from_numpy(np.zeros((2, *how.shape), how.dtype))  # 1 would fix the batch
     with quietly():
         program = torch.onnx.export(
             view,
             (example,),
-            input_names=["images"],
+            input_names=[how.input_name],
             output_names=list(Outputs._fields),
             dynamic_shapes=({0: torch.export.Dim("N")},),
             opset_version=OPSET,

@@ -32,7 +32,10 @@ def load_model(folder: StrPath) -> TrainedModel:
     views = []
     for stored in manifest.views:
         view = ViewModel(
-            stored.preparation, Encoder.from_config(stored.encoder), Head(**stored.head)
+            stored.name,
+            stored.preparation,
+            Encoder.from_config(stored.encoder),
+            Head(**stored.head),
         )
         view.load_state_dict(load(read_file(folder, manifest, stored.weights)))
         views.append(view)

@@ -6,14 +6,18 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Images(_message.Message):
-    __slots__ = ("view", "files", "pixels")
+    __slots__ = ("view", "files", "pixels", "vectors", "present")
     VIEW_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     PIXELS_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
+    PRESENT_FIELD_NUMBER: _ClassVar[int]
     view: str
     files: Files
     pixels: Pixels
-    def __init__(self, view: _Optional[str] = ..., files: _Optional[_Union[Files, _Mapping]] = ..., pixels: _Optional[_Union[Pixels, _Mapping]] = ...) -> None: ...
+    vectors: Vectors
+    present: _containers.RepeatedScalarFieldContainer[bool]
+    def __init__(self, view: _Optional[str] = ..., files: _Optional[_Union[Files, _Mapping]] = ..., pixels: _Optional[_Union[Pixels, _Mapping]] = ..., vectors: _Optional[_Union[Vectors, _Mapping]] = ..., present: _Optional[_Iterable[bool]] = ...) -> None: ...
 
 class Files(_message.Message):
     __slots__ = ("contents",)
@@ -104,18 +108,20 @@ class DescribeRequest(_message.Message):
 class DescribeReply(_message.Message):
     __slots__ = ("model_id", "revision", "method", "n_clusters", "names", "views", "outlier_threshold", "device", "max_message_bytes", "max_images", "manifest_json")
     class View(_message.Message):
-        __slots__ = ("name", "height", "width", "channels", "embedding_size")
+        __slots__ = ("name", "height", "width", "channels", "embedding_size", "vector_size")
         NAME_FIELD_NUMBER: _ClassVar[int]
         HEIGHT_FIELD_NUMBER: _ClassVar[int]
         WIDTH_FIELD_NUMBER: _ClassVar[int]
         CHANNELS_FIELD_NUMBER: _ClassVar[int]
         EMBEDDING_SIZE_FIELD_NUMBER: _ClassVar[int]
+        VECTOR_SIZE_FIELD_NUMBER: _ClassVar[int]
         name: str
         height: int
         width: int
         channels: int
         embedding_size: int
-        def __init__(self, name: _Optional[str] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., channels: _Optional[int] = ..., embedding_size: _Optional[int] = ...) -> None: ...
+        vector_size: int
+        def __init__(self, name: _Optional[str] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., channels: _Optional[int] = ..., embedding_size: _Optional[int] = ..., vector_size: _Optional[int] = ...) -> None: ...
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]

@@ -17,7 +17,13 @@ from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
 from ..core.naming import LONGEST_NAME
 from ..core.reader import Data, open_data
-from .selection import closest_pairs, lay_out_map, select_groups, select_outliers
+from .selection import (
+    closest_pairs,
+    lay_out_map,
+    select_groups,
+    select_outliers,
+    with_comparable_views,
+)
 from .thumbnails import thumbnails
 
 SIGNATURE = b'<meta name="generator" content="dcspc">'
@@ -48,11 +54,13 @@ def write_report(
     source = open_data(images)
     if labels.embedding is None or len(labels) != len(source):
         raise InputError("A report needs these images' labels. Label them with embeddings=True.")
+    intake = manifest.intake(value_range)
+    labels = with_comparable_views(labels, manifest)
     groups, outliers = select_groups(labels, manifest), select_outliers(labels)
     points = lay_out_map(labels, groups)
     shown = [row for group in groups for row in group.typical + group.doubtful]
     shown += outliers + [point[0] for point in points]
-    pictures = thumbnails(source, shown, manifest.views[0].preparation.with_range(value_range))
+    pictures = thumbnails(source, shown, intake)
     unreadable = [(one, error) for one, error in zip(labels.id, labels.error, strict=True) if error]
 
     files = resources.files(__package__)
@@ -64,6 +72,8 @@ def write_report(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         manifest=manifest,
+        noun=intake.noun,
+        views=intake.names if len(intake) > 1 else [],
         longest_name=LONGEST_NAME,
         readable=len(labels) - len(unreadable),
         passed_over=source.passed_over,

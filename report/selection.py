@@ -1,6 +1,6 @@
 """Which of the images the page shows. How many does not grow with the set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,23 @@ class Group:
         return ("Cluster " if len(self.clusters) == 1 else "Clusters ") + ", ".join(
             map(str, self.clusters)
         )
+
+
+def with_comparable_views(labels: Labels, manifest: Manifest) -> Labels:
+    """For the map: each view gets the same spread, and a missing one its cluster's mean."""
+    assert labels.embedding is not None
+    if len(manifest.views) == 1:
+        return labels
+    ends = np.cumsum([view.embedding_size for view in manifest.views])
+    blocks = np.split(labels.embedding.copy(), ends[:-1], 1)
+    for block in blocks:
+        has = ~np.isnan(block[:, 0])
+        if has.any():
+            block[:] = (block - block[has].mean(0)) / (np.sqrt(block[has].var(0).sum()) or 1)
+        for cluster in np.unique(labels.cluster[~has]):
+            known = block[has & (labels.cluster == cluster)]
+            block[~has & (labels.cluster == cluster)] = known.mean(0) if len(known) else 0
+    return replace(labels, embedding=np.concatenate(blocks, 1))
 
 
 def select_groups(labels: Labels, manifest: Manifest) -> list[Group]:

@@ -7,21 +7,22 @@ from collections.abc import Iterable
 from PIL import Image
 
 from ..core.errors import ImageError
+from ..core.intake import Intake
 from ..core.parallel import ordered_map, usable_cores
-from ..core.preparation import Item, Preparation
+from ..core.preparation import Item
 from ..core.source import Source
 
 SIDE = 128
 TOTAL_BYTES = 11_000_000
 
 
-def thumbnails(source: Source, rows: Iterable[int], preparation: Preparation) -> dict[int, str]:
+def thumbnails(source: Source, rows: Iterable[int], intake: Intake) -> dict[int, str]:
     wanted = sorted(set(rows))
     allowance = TOTAL_BYTES * 3 // 4 // max(1, len(wanted))  # base64 adds a third
 
     def make(item: Item) -> str:
         try:
-            image = preparation.picture(item, SIDE).copy()
+            image = intake.picture(item, SIDE).copy()
         except ImageError:  # it has changed since it was labelled
             return ""
         image.info.clear()  # EXIF would outweigh the picture, and may say where it was taken

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..core.errors import ModelChangedError
 from ..core.labels import Labels
 from ..core.manifest import Manifest
-from ..core.preparation import Item
+from ..core.preparation import Item, Sample
 from ..core.reader import Data, open_data
 from ..protos import labeler_pb2 as pb
 from .client import IN_FLIGHT, ClientBase
@@ -68,7 +68,7 @@ class AsyncClient(ClientBase):
             await asyncio.gather(*pending, return_exceptions=True)
 
     async def feed(
-        self, images: AsyncIterable[Item], *, embeddings: bool = False
+        self, images: AsyncIterable[Item | Sample], *, embeddings: bool = False
     ) -> AsyncIterator[Labels]:
         packer = await self._describe()
         sent: deque[Parcel] = deque()

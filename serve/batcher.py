@@ -6,10 +6,12 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from queue import SimpleQueue
+from typing import Any
 
 import numpy as np
 
 from ..core.errors import LimitError
+from ..core.intake import Prepared
 from ..core.labels import Labels
 from ..core.preparation import Items
 from .crowd import Crowd
@@ -85,7 +87,7 @@ class Batcher:
         self._dispatch_is_due = False
         # One batch lies ready for each worker, so that none waits for the loop.
         while self._waiting and self._running < 2 * len(self._workers):
-            size = self._waiting[0].labeler.runtime.batch_size
+            size = self._waiting[0].labeler.batch_size
             is_small = 2 * self._waiting_weight < size
             if is_small and (self._running or self._crowd.expects_more(len(self._waiting))):
                 return
@@ -127,13 +129,13 @@ class Batcher:
     def _label(self, pieces: list[_Piece]) -> Labels:
         labeler = pieces[0][0].labeler
         prepared = [
-            labeler.preparation.prepare_all(job.items[start:stop], self.limits.pixels)
+            labeler.intake.prepare_all(job.items[start:stop], self.limits.pixels)
             for job, start, stop in pieces
         ]
-        pixels = np.concatenate([pixels for pixels, _ in prepared])
+        joined = Prepared.join([one for one, _ in prepared])
         errors = [error for _, errors in prepared for error in errors]
         embeddings = any(job.embeddings for job, _, _ in pieces)
-        return labeler.label_prepared(pixels, [""] * len(errors), errors, embeddings)
+        return labeler.label_prepared(joined, [""] * len(errors), errors, embeddings)
 
     def _deliver(
         self, pieces: list[_Piece], outcome: Labels | Exception | None, dropped: list[_Piece]
@@ -160,15 +162,21 @@ class Batcher:
 
 
 def cost_of(items: Items) -> int:
-    size = items.nbytes if isinstance(items, np.ndarray) else sum(map(len, items))  # type: ignore[arg-type]
+    size = items.nbytes if isinstance(items, np.ndarray) else sum(map(_size, items))
     return size + OVERHEAD_BYTES * (len(items) + 1)
+
+
+def _size(item: Any) -> int:
+    if isinstance(item, dict):
+        return sum(map(_size, item.values()))
+    return len(item) if isinstance(item, bytes) else int(item.nbytes)
 
 
 def _weight(items: Items) -> int:
     """In images. Large files fill a batch sooner, so that the workers share their decoding."""
     if isinstance(items, np.ndarray):
         return len(items)
-    return len(items) + sum(len(file) // 2**18 for file in items if isinstance(file, bytes))
+    return len(items) + sum(_size(item) // 2**18 for item in items)
 
 
 def _end_of_piece(items: Items, start: int, room: int) -> int:

@@ -15,7 +15,7 @@ from ..core.labels import Labels
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
 from ..core.parallel import ordered_map
-from ..core.preparation import Item
+from ..core.preparation import Item, Sample
 from ..core.reader import Data, open_data
 from ..protos import labeler_pb2 as pb
 from ..protos.labeler_pb2_grpc import LabelerStub
@@ -96,7 +96,9 @@ class Client(ClientBase, Labeling):
 
         yield from ordered_map(send, parcels, IN_FLIGHT)
 
-    def feed(self, images: Iterable[Item], *, embeddings: bool = False) -> Iterator[Labels]:
+    def feed(
+        self, images: Iterable[Item | Sample], *, embeddings: bool = False
+    ) -> Iterator[Labels]:
         """Label an endless feed over one stream: a `Labels` of length 1 an image, in order."""
         packer = self._describe()
         sent: deque[Parcel] = deque()

@@ -2,9 +2,13 @@
 
 import time
 from dataclasses import dataclass
+from itertools import cycle, islice
+from typing import Any
 
 import numpy as np
 
+from ..core.columns import columns_for
+from ..core.intake import Intake
 from ..core.model_folder import StrPath
 from ..core.reader import Data, open_data
 from .labeler import Labeler
@@ -27,21 +31,31 @@ class Diagnosis:
 def diagnose(model: StrPath, images: Data | None = None, device: DeviceName = "auto") -> Diagnosis:
     """Without `images`, random patterns stand in for them."""
     labeler = Labeler(model, device)
-    preparation = labeler.preparation
-    count = 4 * preparation.batch_size
-    if images is None:
-        coarse = np.random.default_rng(0).integers(0, 256, (count, 6, 6, 3), np.uint8)
-        pixels, _ = preparation.prepare_all(coarse)
-    else:
-        pixels = open_data(images).prepared_sample(preparation, count)
+    samples = _samples(labeler.intake, images, 4 * labeler.intake.batch_size)
     on_cpu = labeler if labeler.device == "cpu" else Labeler(model, "cpu")
-    expected = [on_cpu.label([image]).cluster[0] for image in pixels]
-    agreement = float(np.mean(labeler.label(pixels).cluster == expected))
+    expected = [on_cpu.label([sample]).cluster[0] for sample in samples]
+    agreement = float(np.mean(labeler.label(samples).cluster == expected))
 
-    load = np.resize(pixels, (2 * labeler.threads * labeler.runtime.batch_size, *preparation.shape))
+    load: Any = list(islice(cycle(samples), 2 * labeler.threads * labeler.batch_size))
+    if len(labeler.intake) == 1:
+        load = np.stack([one[labeler.intake.names[0]] for one in load])
     done, started = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - started) < TIMING_SECONDS:
         done += len(labeler.label(load))
     runtime = labeler.runtime
     facts = (runtime.device, runtime.provider, runtime.reason, runtime.remedy)
-    return Diagnosis(*facts, len(pixels), agreement, done / elapsed)
+    return Diagnosis(*facts, len(samples), agreement, done / elapsed)
+
+
+def _samples(intake: Intake, images: Data | None, count: int) -> list[dict[str, Any]]:
+    """Prepared. Views are put together at random, which is all the same to a check of devices."""
+    random, views = np.random.default_rng(0), {}
+    columns = {} if images is None else columns_for(open_data(images), intake)
+    for view, how in enumerate(intake.preparations):
+        if view in columns:
+            views[intake.names[view]] = columns[view].prepared_sample(how, count)
+        elif images is None:
+            shape = how.shape if how.kind == "vector" else (6, 6, 3)
+            patterns = random.integers(0, 256, (count, *shape), np.uint8)
+            views[intake.names[view]] = how.prepare_all(patterns)[0]
+    return [dict(zip(views, one, strict=True)) for one in zip(*views.values(), strict=False)]

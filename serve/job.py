@@ -4,16 +4,18 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from ..core.errors import InputError
 from ..core.files import check_output, replacing
 from ..core.labels import Labels
+from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
+from ..core.source import Source
 from . import tables
 from .journal import Journal
 from .labeling import Labeling, from_one_model
@@ -30,6 +32,17 @@ class Summary:
     outliers: int = 0
     passed_over: int = 0
     first_error: str = ""
+    noun: str = "images"
+    missing: dict[str, int] = field(default_factory=dict)  # how many samples lack each view
+
+    @classmethod
+    def of(cls, source: Source, manifest: Manifest) -> Self:
+        intake, views = manifest.intake(), source.views()
+        missing = dict.fromkeys(intake.names, len(source)) if views else {}
+        for name, count in views.items():
+            if count:
+                missing[intake.names[intake.indices_of([name])[0]]] -= count
+        return cls(passed_over=source.passed_over, noun=intake.noun, missing=missing)
 
     def count(self, parts: Iterable[Labels]) -> Iterator[Labels]:
         for labels in parts:
@@ -42,7 +55,9 @@ class Summary:
             yield labels
 
     def __str__(self) -> str:
-        text = f"Labelled {self.labelled:,} images; {self.outliers:,} are outliers."
+        text = f"Labelled {self.labelled:,} {self.noun}; {self.outliers:,} are outliers."
+        for name, count in self.missing.items():
+            text += f" {count:,} lack {name}." * bool(count)
         if self.unreadable:
             text += f" {self.unreadable:,} could not be read (the first is {self.first_error})."
         if self.passed_over:
@@ -55,7 +70,7 @@ def label_to_stream(
 ) -> Summary:
     """Rows are written as they come, for pipes."""
     source = open_data(data)
-    summary = Summary(passed_over=source.passed_over)
+    summary = Summary.of(source, labeling.manifest)
     tables.write(summary.count(labeling.stream(source, embeddings=embeddings)), out, form)
     return summary
 
@@ -78,9 +93,9 @@ def label_to_files(
     elif sorter is None:
         raise InputError("The job has no output. Give a table, a sorter or both.")
     source, manifest = open_data(data), labeling.manifest
+    summary = Summary.of(source, manifest)
     journal_path = Path(f"{path}.partial" if path else sorter.journal_path())  # type: ignore[union-attr]
     journal_path.parent.mkdir(parents=True, exist_ok=True)
-    summary = Summary(passed_over=source.passed_over)
     try:
         with closing(Journal(journal_path)) as journal:
             options = str((embeddings, labeling.value_range))

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from ..core.arrays import ValueRange
 from ..core.errors import InputError, ModelError
+from ..core.fusion import fuse
+from ..core.intake import Prepared
 from ..core.labels import LabelMaker, Labels
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath, read_file, read_manifest
 from ..core.parallel import ordered_map, usable_cores
-from ..core.preparation import Pixels
 from ..core.preparing import preparer
 from ..core.reader import Data, open_data
 from ..core.source import Chunk
@@ -34,21 +35,29 @@ class Labeler(Labeling):
     ) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads cannot be {threads}. Give 1 or more.")
-        manifest, graph = read_graph(model)
+        manifest, graphs = read_graphs(model)
         self.stored_revision = manifest.revision
         manifest = self._manifest = manifest.with_outlier_threshold(outlier_threshold)
         self.value_range = value_range
         self.threads = threads or usable_cores()
-        self.preparation = manifest.views[0].preparation.with_range(value_range)
-        is_small = self.preparation.height * self.preparation.width <= SMALL_IMAGE_PIXELS
-        # Threads that help with a call cut its latency, but slow a full load, so there are few.
-        inner = 1 if is_small else max(1, self.threads // 2)
-        self.runtime = Runtime(graph, self.preparation, device, inner, manifest.one_image_a_call)
+        self.intake = manifest.intake(value_range)
+        self.runtimes = []  # one a view
+        for graph, how in zip(graphs, self.intake.preparations, strict=True):
+            is_large = how.kind == "image" and how.height * how.width > SMALL_IMAGE_PIXELS
+            # Threads that help with a call cut its latency, but slow a full load, so there are few.
+            inner = max(1, self.threads // 2) if is_large else 1
+            self.runtimes.append(Runtime(graph, how, device, inner, manifest.one_image_a_call))
+        self.batch_size = min(runtime.batch_size for runtime in self.runtimes)
         self._make_labels = LabelMaker(manifest)
 
     @property
     def manifest(self) -> Manifest:
         return self._manifest
+
+    @property
+    def runtime(self) -> Runtime:
+        """The one that speaks for all: any that had to do without CUDA, or else the first."""
+        return min(self.runtimes, key=lambda one: one.device != "cpu")
 
     @property
     def device(self) -> str:
@@ -60,32 +69,29 @@ class Labeler(Labeling):
 
     def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
         source = open_data(images)
-        prepare, threads, size = preparer(self.preparation, source, self.threads)
-        size = max(size, self.runtime.batch_size)
+        prepare, threads, size = preparer(self.intake, source, self.threads)
+        size = max(size, self.batch_size)
 
         def work(chunk: Chunk) -> Labels:
-            pixels, errors = prepare(chunk.items)
-            return self.label_prepared(pixels, chunk.ids, errors, embeddings)
+            prepared, errors = prepare(chunk.items)
+            return self.label_prepared(prepared, chunk.ids, errors, embeddings)
 
         chunks = source.chunks(size, start) if len(source) else [Chunk([], [])]
         return ordered_map(work, chunks, threads)
 
     def label_prepared(
-        self, pixels: Pixels, ids: list[str], errors: list[str], embeddings: bool
+        self, prepared: Prepared, ids: list[str], errors: list[str], embeddings: bool
     ) -> Labels:
         wanted = ["cluster", "confidence", "scores", "outlier_score"] + ["embedding"] * embeddings
-        return self._make_labels(self.runtime.run(pixels, wanted), ids, errors)
+        each = [one.run(prepared.view(view), wanted) for view, one in enumerate(self.runtimes)]
+        return self._make_labels(fuse(each, prepared.present), ids, errors)
 
 
-def read_graph(model: StrPath) -> tuple[Manifest, bytes]:
+def read_graphs(model: StrPath) -> tuple[Manifest, list[bytes]]:
     while True:
         manifest = read_manifest(model)
-        if len(manifest.views) > 1:
-            raise ModelError(
-                f"{model} has several views, and this release serves one. Upgrade dcspc."
-            )
         try:
-            return manifest, read_file(Path(model), manifest, manifest.views[0].graph)
+            return manifest, [read_file(Path(model), manifest, one.graph) for one in manifest.views]
         except ModelError:
             if read_manifest(model) == manifest:  # or else the model was replaced between the reads
                 raise

@@ -1,16 +1,17 @@
 """Images and labels to and from the service's messages. Client and server both use these."""
 
 from collections.abc import Sequence
-from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
+from ..core.intake import Intake, Prepared
 from ..core.labels import Labels
-from ..core.manifest import Manifest
 from ..core.preparation import Items, Pixels
 from ..protos import labeler_pb2 as pb
+from .limits import Limits
+from .unpacking import Sent, items_of, unpack_pixels, unpack_vectors
 
 
 def pack_pixels(pixels: Pixels) -> pb.Images:
@@ -22,33 +23,42 @@ def pack_pixels(pixels: Pixels) -> pb.Images:
     )
 
 
-def unpack_images(views: Sequence[pb.Images], manifest: Manifest) -> Items:
-    """Bytes or an array, never a path: a request cannot make the server open a file."""
-    name = manifest.views[0].name
-    if len(views) != 1 or views[0].view not in ("", name):
-        raise InputError(f"The model has one view, {name!r}. Send exactly that one in `views`.")
-    images = views[0]
-    form = images.WhichOneof("form")
-    if form == "files":
-        return list(images.files.contents)
-    if form is None:
-        raise InputError("The request has no images. Set `files` or `pixels`.")
-    pixels = images.pixels
-    return unpack_pixels(pixels.data, (pixels.count, pixels.height, pixels.width, pixels.channels))
+def pack_prepared(prepared: Prepared, intake: Intake) -> list[pb.Images]:
+    views = []
+    for index, (name, has) in enumerate(zip(intake.names, prepared.present.T, strict=True)):
+        if len(has) and not has.any():
+            continue
+        values = prepared.view(index)
+        view = pb.Images(vectors=pack_vectors(values)) if values.ndim == 2 else pack_pixels(values)
+        view.view = name
+        if not has.all():
+            view.present.extend(has.tolist())
+        views.append(view)
+    return views
 
 
-def unpack_pixels(data: bytes, shape: Sequence[int]) -> Pixels:
-    if len(shape) != 4 or shape[0] < 0 or min(shape[1:]) < 1 or shape[3] not in (1, 3, 4):
+def unpack_views(views: Sequence[pb.Images], intake: Intake, limits: Limits) -> Items:
+    if len(intake) == 1 and (len(views) != 1 or views[0].view not in ("", *intake.names)):
         raise InputError(
-            f"Pixels of shape {tuple(shape)} are not images. "
-            "Send (count, height, width, channels) with 1, 3 or 4 channels."
+            f"The model has one view, {intake.names[0]!r}. Send exactly that one in `views`."
         )
-    if prod(shape) != len(data):
-        raise InputError(
-            f"Pixels of shape {tuple(shape)} take {prod(shape)} bytes, and {len(data)} came. "
-            "Send one byte a value."
-        )
-    return np.frombuffer(data, np.uint8).reshape(shape if data else (0, 1, 1, 1))
+    intake.indices_of(view.view for view in views)  # before any is unpacked
+    return items_of([_unpack_view(view, limits) for view in views], intake, limits)
+
+
+def _unpack_view(view: pb.Images, limits: Limits) -> Sent:
+    limits.check_count(len(view.present))
+    present = np.array(view.present[:], bool) if view.present else None
+    match view.WhichOneof("form"):
+        case "files":
+            return Sent(view.view, list(view.files.contents), present)
+        case "vectors":
+            return Sent(view.view, unpack_vectors(view.vectors.data, view.vectors.size), present)
+        case "pixels":
+            pixels = view.pixels
+            shape = pixels.count, pixels.height, pixels.width, pixels.channels
+            return Sent(view.view, unpack_pixels(pixels.data, shape), present)
+    raise InputError("The request has no images. Set `files`, `pixels` or `vectors`.")
 
 
 def pack_vectors(vectors: NDArray[np.float32] | None) -> pb.Vectors | None:

@@ -10,11 +10,11 @@ import numpy as np
 from ..core.arrays import ValueRange
 from ..core.labels import Labels
 from ..core.manifest import Manifest
-from ..core.preparation import Item, Items
+from ..core.preparation import Item, Items, Sample
 from ..core.source import Chunk, Source
 from ..protos import labeler_pb2 as pb
 from .limits import MEBIBYTE
-from .messages import pack_pixels, unpack_labels
+from .messages import pack_prepared, unpack_labels
 
 USUAL_REQUEST_BYTES = 8 * MEBIBYTE  # one larger file still travels whole, in a request of its own
 FRAMING_BYTES = 64  # a generous bound on what protobuf adds to a file, or to a request
@@ -28,7 +28,7 @@ class Parcel:
 
 
 class Packer:
-    """Files travel as they are. Anything else is prepared here, as the server would have."""
+    """A single view's image files travel as they are. The rest is prepared as the server would."""
 
     def __init__(
         self, described: pb.DescribeReply, value_range: ValueRange | None, threshold: float | None
@@ -37,17 +37,18 @@ class Packer:
         manifest = Manifest.from_bytes(described.manifest_json.encode(), "The server's model")
         self.manifest = manifest.with_outlier_threshold(threshold)
         self._own_revision = self.manifest.revision
-        self._preparation = manifest.views[0].preparation.with_range(value_range)
-        self._sends_files = value_range is None
+        intake = self._intake = manifest.intake(value_range)
+        self._sends_files = value_range is None and intake.noun == "images"
         self._largest_file = described.max_message_bytes - 2 * FRAMING_BYTES
         self._request_bytes = min(USUAL_REQUEST_BYTES, self._largest_file)
-        fitting = self._request_bytes // int(np.prod(self._preparation.shape))
-        self._images = max(1, min(4 * self._preparation.batch_size, described.max_images, fitting))
+        sample = sum(np.zeros(one.shape, one.dtype).nbytes + 1 for one in intake.preparations)
+        fitting = (self._request_bytes - 4 * FRAMING_BYTES * (len(intake) - 1)) // sample
+        self._images = max(1, min(4 * intake.batch_size, described.max_images, fitting))
 
     def parcels(self, source: Source, embeddings: bool, start: int = 0) -> Iterator[Parcel]:
         for chunk in source.chunks(self._images, start) if len(source) else [Chunk([], [])]:
-            for ids, images, errors in self._split(chunk):
-                yield Parcel(ids, pb.AssignRequest(views=[images], embeddings=embeddings), errors)
+            for ids, views, errors in self._split(chunk):
+                yield Parcel(ids, pb.AssignRequest(views=views, embeddings=embeddings), errors)
 
     def labels(self, parcel: Parcel, reply: pb.AssignReply) -> Labels:
         labels = unpack_labels(reply, parcel.ids)
@@ -56,14 +57,16 @@ class Packer:
             parcel.errors
         )
 
-    def _split(self, chunk: Chunk) -> Iterator[tuple[list[str], pb.Images, list[str]]]:
-        def as_pixels(ids: list[str], items: Items) -> tuple[list[str], pb.Images, list[str]]:
-            pixels, errors = self._preparation.prepare_all(items)
-            return ids, pack_pixels(pixels), errors
+    def _split(self, chunk: Chunk) -> Iterator[tuple[list[str], list[pb.Images], list[str]]]:
+        def as_prepared(
+            ids: list[str], items: Items
+        ) -> tuple[list[str], list[pb.Images], list[str]]:
+            prepared, errors = self._intake.prepare_all(items)
+            return ids, pack_prepared(prepared, self._intake), errors
 
         is_file = [isinstance(item, bytes | str | os.PathLike) for item in chunk.items[:1]]
         if not (self._sends_files and any(is_file)):
-            yield as_pixels(chunk.ids, chunk.items)
+            yield as_prepared(chunk.ids, chunk.items)
             return
         ids: list[str] = []
         files: list[bytes] = []
@@ -71,18 +74,18 @@ class Packer:
         for image_id, item in zip(chunk.ids, chunk.items, strict=True):
             content = self._content(item)
             if files and (content is None or size + len(content) > self._request_bytes):
-                yield ids, pb.Images(files=pb.Files(contents=files)), []
+                yield ids, [pb.Images(files=pb.Files(contents=files))], []
                 ids, files, size = [], [], 0
             if content is None:
-                yield as_pixels([image_id], [item])
+                yield as_prepared([image_id], [item])
             else:
                 ids.append(image_id)
                 files.append(content)
                 size += len(content) + FRAMING_BYTES
         if files:
-            yield ids, pb.Images(files=pb.Files(contents=files)), []
+            yield ids, [pb.Images(files=pb.Files(contents=files))], []
 
-    def _content(self, item: Item) -> bytes | None:
+    def _content(self, item: Item | Sample) -> bytes | None:
         """None for what is not a file, cannot be read, or is too large for any request."""
         try:
             if isinstance(item, str | os.PathLike) and os.path.getsize(item) <= self._largest_file:
@@ -91,8 +94,8 @@ class Packer:
             return None
         return item if isinstance(item, bytes) and len(item) <= self._largest_file else None
 
-    def parcel_of_one(self, number: int, item: Item, embeddings: bool) -> Parcel:
+    def parcel_of_one(self, number: int, item: Item | Sample, embeddings: bool) -> Parcel:
         """A stream's message, pinned to this model."""
-        ((ids, images, errors),) = self._split(Chunk([str(number)], [item]))
-        request = pb.AssignRequest(views=[images], embeddings=embeddings, revision=self.revision)
+        ((ids, views, errors),) = self._split(Chunk([str(number)], [item]))
+        request = pb.AssignRequest(views=views, embeddings=embeddings, revision=self.revision)
         return Parcel(ids, request, errors)

@@ -14,13 +14,13 @@ import ray
 
 from ..core.arrays import ValueRange
 from ..core.errors import DcspcError, DeviceError, ServerError, first_line
+from ..core.intake import Intake
 from ..core.labels import Labels
 from ..core.manifest import Manifest
 from ..core.model_folder import MANIFEST, StrPath
-from ..core.preparation import Preparation
 from ..core.reader import Data, open_data
 from ..core.source import Chunk
-from .labeler import Labeler, read_graph
+from .labeler import Labeler, read_graphs
 from .labeling import Labeling
 from .runtime import DeviceName
 
@@ -41,9 +41,9 @@ class RayLabeler(Labeling):
         value_range: ValueRange | None = None,
         outlier_threshold: float | None = None,
     ) -> None:
-        manifest, self._graph = read_graph(model)
+        manifest, self._graphs = read_graphs(model)
         self._manifest = manifest.with_outlier_threshold(outlier_threshold)
-        self._preparation = manifest.views[0].preparation.with_range(value_range)
+        self._intake = manifest.intake(value_range)
         self._device, self._threads, self.value_range = device, threads or 1, value_range
         self._owns_connection = not ray.is_initialized()
         if self._owns_connection:
@@ -54,15 +54,15 @@ class RayLabeler(Labeling):
         return self._manifest
 
     def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
-        size = BATCHES_A_TASK * self._preparation.batch_size
+        size = BATCHES_A_TASK * self._intake.batch_size
         chunks = open_data(images).chunks(size, start)
-        blocks = [ray.put(_block(chunk, self._preparation)) for chunk in chunks]
+        blocks = [ray.put(_block(chunk, self._intake)) for chunk in chunks]
         if not blocks:
             return
         dataset = ray.data.from_arrow_refs(blocks)
         dataset.context.execution_options.preserve_order = True  # the job resumes by row number
         actors, resources = self._actors(len(blocks))
-        arguments = (self._manifest, ray.put(self._graph), self._device, self._threads)
+        arguments = (self._manifest, ray.put(self._graphs), self._device, self._threads)
         labelled = dataset.map_batches(
             _Worker,
             fn_constructor_args=(*arguments, self.value_range, embeddings),
@@ -107,7 +107,7 @@ class _Worker:
     def __init__(
         self,
         manifest: Manifest,
-        graph: Any,
+        graphs: Any,
         device: DeviceName,
         threads: int,
         value_range: ValueRange | None,
@@ -115,18 +115,25 @@ class _Worker:
     ) -> None:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, MANIFEST).write_bytes(manifest.to_bytes())
-            Path(folder, manifest.views[0].graph).write_bytes(ray.get(graph))
+            for view, graph in zip(manifest.views, ray.get(graphs), strict=True):
+                Path(folder, view.graph).write_bytes(graph)
             self._labeler = Labeler(folder, device, threads=threads, value_range=value_range)
         self._embeddings = embeddings
 
     def __call__(self, block: pyarrow.Table) -> pyarrow.Table:
-        items: Any
-        if "path" in block.column_names:
-            items = [os.fsdecode(path) for path in block["path"].to_pylist()]
-        else:
-            flat = np.frombuffer(b"".join(block["pixels"].to_pylist()), np.uint8)
-            items = flat.reshape(-1, *self._labeler.preparation.shape)
-        labels = self._labeler.label(items, embeddings=self._embeddings)
+        intake = self._labeler.intake
+        samples: list[dict[str, Any]] = [{} for _ in range(len(block))]
+        for view, (name, how) in enumerate(zip(intake.names, intake.preparations, strict=True)):
+            are_paths = f"path{view}" in block.column_names
+            cells = block[f"path{view}" if are_paths else f"values{view}"].to_pylist()
+            for sample, cell in zip(samples, cells, strict=True):
+                if cell is not None:
+                    sample[name] = (
+                        os.fsdecode(cell)
+                        if are_paths
+                        else np.frombuffer(cell, how.dtype).reshape(how.shape)
+                    )
+        labels = self._labeler.label(samples, embeddings=self._embeddings)
         labels = labels.with_errors(block["error"].to_pylist())
         columns = {name: getattr(labels, name) for name in _COLUMNS} | {"id": block["id"]}
         if (embedding := columns.pop("embedding")) is not None:
@@ -134,14 +141,22 @@ class _Worker:
         return pyarrow.table(columns)
 
 
-def _block(chunk: Chunk, preparation: Preparation) -> pyarrow.Table:
+def _block(chunk: Chunk, intake: Intake) -> pyarrow.Table:
     """Files go by path, to be read by the workers. Anything else goes prepared."""
-    paths = [item for item in chunk.items if isinstance(item, str | os.PathLike)]
-    if len(paths) == len(chunk.ids):
-        spelled = [os.fsencode(os.path.abspath(path)) for path in paths]
-        return pyarrow.table({"id": chunk.ids, "path": spelled, "error": [""] * len(paths)})
-    pixels, errors = preparation.prepare_all(chunk.items)
-    return pyarrow.table({"id": chunk.ids, "pixels": list(map(bytes, pixels)), "error": errors})
+    samples: list[Any] = [intake.views_of(item) for item in chunk.items]
+    cells: dict[str, list[bytes | None]] = {}
+    if all(isinstance(item, str | os.PathLike) for one in samples for item in one.values()):
+        errors = [""] * len(samples)
+        for view in range(len(intake)):
+            paths = (one.get(view) for one in samples)
+            cells[f"path{view}"] = [path and os.fsencode(os.path.abspath(path)) for path in paths]
+    else:
+        prepared, errors = intake.prepare_all(chunk.items)
+        for view, values in enumerate(prepared.views):
+            rows = zip(values, prepared.present[:, view], strict=True)
+            cells[f"values{view}"] = [row.tobytes() if has else None for row, has in rows]
+    columns = {name: pyarrow.array(one, pyarrow.binary()) for name, one in cells.items()}
+    return pyarrow.table({"id": chunk.ids, "error": errors, **columns})
 
 
 def _labels(block: pyarrow.Table, manifest: Manifest) -> Labels:

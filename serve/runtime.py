@@ -11,7 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from ..core.errors import DeviceError, InputError, ModelError, first_line
-from ..core.preparation import Pixels, Preparation
+from ..core.intake import AnyPreparation
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 
@@ -37,14 +37,14 @@ class Runtime:
     def __init__(
         self,
         graph: bytes,
-        preparation: Preparation,
+        preparation: AnyPreparation,
         device: str,
         threads: int,
         one_image_a_call: bool,
     ) -> None:
         if device not in ("auto", "cpu", "cuda"):
             raise InputError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
-        self._shape, self._one_image_a_call = preparation.shape, one_image_a_call
+        self._preparation, self._one_image_a_call = preparation, one_image_a_call
         self.reason, self.remedy = "as asked", ""
         if device != "cpu":
             try:
@@ -69,26 +69,30 @@ class Runtime:
     def provider(self) -> str:
         return str(self._session.get_providers()[0])
 
-    def run(self, pixels: Pixels, outputs: list[str]) -> dict[str, NDArray[Any]]:
+    def run(self, inputs: NDArray[Any], outputs: list[str]) -> dict[str, NDArray[Any]]:
         size = 1 if self._one_image_a_call else self.batch_size
         parts = [
-            self._call(pixels[at : at + size], outputs) for at in range(0, len(pixels) or 1, size)
+            self._call(inputs[at : at + size], outputs) for at in range(0, len(inputs) or 1, size)
         ]
         columns = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return dict(zip(outputs, columns, strict=True))
 
-    def _call(self, pixels: Pixels, outputs: list[str]) -> list[NDArray[Any]]:
-        count = len(pixels)
+    def _call(self, inputs: NDArray[Any], outputs: list[str]) -> list[NDArray[Any]]:
+        count = len(inputs)
         padded = next((size for size in self._padded_sizes if size >= count), count or 1)
         if padded > count:
-            pixels = np.concatenate([pixels, np.zeros((padded - count, *self._shape), np.uint8)])
-        return [result[:count] for result in self._session.run(outputs, {"images": pixels})]
+            inputs = np.concatenate([inputs, self._blanks(padded - count)])
+        results = self._session.run(outputs, {self._preparation.input_name: inputs})
+        return [result[:count] for result in results]
+
+    def _blanks(self, count: int) -> NDArray[Any]:
+        return np.zeros((count, *self._preparation.shape), self._preparation.dtype)
 
     def _start(self, session: Any, device: str, batch_size: int, padded: tuple[int, ...]) -> None:
         self._session, self._padded_sizes = session, padded
         self.device, self.batch_size = device, batch_size
         for size in padded or (1,):
-            self.run(np.zeros((size, *self._shape), np.uint8), ["cluster"])
+            self.run(self._blanks(size), ["cluster"])
 
     def _start_on_cuda(self, graph: bytes, cpu_batch_size: int, threads: int) -> None:
         if CUDA not in onnxruntime.get_available_providers():

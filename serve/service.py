@@ -8,13 +8,14 @@ from typing import Any
 
 import grpc
 
+from ..core.intake import AnyPreparation
 from ..core.labels import Labels
 from ..protos import labeler_pb2 as pb
 from ..protos.labeler_pb2_grpc import add_LabelerServicer_to_server
 from .batcher import Batcher, cost_of
 from .gate import Context, Gate
 from .live_model import LiveModel
-from .messages import pack_labels, pack_vectors, unpack_images
+from .messages import pack_labels, pack_vectors, unpack_views
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["Labeler"].full_name
 
@@ -40,13 +41,13 @@ class LabelerService:
 
     async def _assign(self, request: pb.AssignRequest) -> pb.AssignReply:
         served = self._model.get(request.revision)
-        items = unpack_images(request.views, served.labeler.manifest)
+        items = unpack_views(request.views, served.labeler.intake, self._batcher.limits)
         labels = await self._batcher.submit(served.labeler, items, request.embeddings)
         return pack_labels(labels)
 
     async def _embed(self, request: pb.EmbedRequest) -> pb.EmbedReply:
         served = self._model.get(request.revision)
-        items = unpack_images(request.views, served.labeler.manifest)
+        items = unpack_views(request.views, served.labeler.intake, self._batcher.limits)
         labels = await self._batcher.submit(served.labeler, items, embeddings=True)
         return pb.EmbedReply(
             model_id=labels.model_id,
@@ -61,10 +62,8 @@ class LabelerService:
         views = [
             pb.DescribeReply.View(
                 name=view.name,
-                height=view.preparation.height,
-                width=view.preparation.width,
-                channels=view.preparation.channels,
                 embedding_size=view.embedding_size,
+                **_input_sizes(view.preparation),
             )
             for view in manifest.views
         ]
@@ -102,6 +101,12 @@ class LabelerService:
             await self._gate.fail("AssignStream", error, context, started)
 
 
+def _input_sizes(preparation: AnyPreparation) -> dict[str, Any]:
+    if preparation.kind == "vector":
+        return {"vector_size": preparation.size}
+    return preparation.model_dump(include={"height", "width", "channels"})
+
+
 class _Stream:
     """Reads ahead of the replies, so that one caller's messages can share a batch."""
 
@@ -117,7 +122,7 @@ class _Stream:
             async for request in requests:
                 arrived = time.perf_counter()
                 served = served or self._model.get(request.revision)
-                items = unpack_images(request.views, served.labeler.manifest)
+                items = unpack_views(request.views, served.labeler.intake, self._batcher.limits)
                 cost = cost_of(items)
                 while not self._batcher.has_room(cost):  # a stream waits where a call is refused
                     await asyncio.sleep(0.01)

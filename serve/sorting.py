@@ -11,10 +11,11 @@ from ..core.arrays import ValueRange
 from ..core.decoding import true_extension
 from ..core.errors import InputError
 from ..core.folder_source import OUTPUT_MARKER
+from ..core.intake import AnyPreparation
 from ..core.labels import Labels
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
-from ..core.preparation import Item, Preparation
+from ..core.preparation import Item, Sample
 from ..core.progress import Progress
 from ..core.source import Source
 
@@ -55,15 +56,20 @@ class Sorter:
         staging.mkdir(parents=True)
         (self.folder / OUTPUT_MARKER).touch()
         names = folder_names(manifest)
-        preparation = manifest.views[0].preparation.with_range(value_range)
+        intake = manifest.intake(value_range)
         items = (item for chunk in source.chunks(256) for item in chunk.items)
         with progress.task("Sorting", len(source)) as task:
             for row, (item, cluster, confidence) in enumerate(_rows(items, parts)):
                 if cluster >= 0:
                     is_doubtful = confidence < self.min_confidence
                     target = staging / (DOUBTFUL if is_doubtful else names[cluster])
-                    target.mkdir(exist_ok=True)
-                    self._place(item, row, target, preparation)
+                    views = intake.views_of(item).items()
+                    places = [target / name if len(intake) > 1 else target for name in intake.names]
+                    self._place(
+                        [(places[v], intake.preparations[v], one) for v, one in views],
+                        row,
+                        len(intake) > 1,
+                    )
                     self.doubtful += is_doubtful
                     self.sorted += not is_doubtful
                 task.advance()
@@ -71,21 +77,30 @@ class Sorter:
             group.rename(self.folder / group.name)
         staging.rmdir()
 
-    def _place(self, item: Item, row: int, folder: Path, preparation: Preparation) -> None:
-        if not isinstance(item, str | os.PathLike):
-            preparation.picture(item).save(folder / f"{row}.png")
-            return
-        original = Path(item)
-        stem = (
-            os.fsencode(original.stem)[:LONGEST_STEM].decode(errors="ignore").lstrip(".") or "image"
-        )
-        extension = true_extension(original)
-        while os.path.lexists(target := folder / f"{stem}{extension}"):
+    def _place(
+        self, views: list[tuple[Path, AnyPreparation, Item]], row: int, has_views: bool
+    ) -> None:
+        """A sample's files get one name, so that they pair again."""
+        originals = {}
+        for folder, preparation, item in views:
+            folder.mkdir(parents=True, exist_ok=True)
+            if not isinstance(item, str | os.PathLike):
+                preparation.save(item, folder / str(row))
+            elif preparation.kind == "vector":
+                originals[folder, ".npy"] = Path(item)
+            else:
+                originals[folder, true_extension(Path(item))] = Path(item)
+        name = os.fsencode(next(iter(originals.values()), Path()).stem)
+        stem = name[:LONGEST_STEM].decode(errors="ignore").lstrip(".") or "image"
+        if has_views:  # two samples of one name would be paired, whichever views each has
             stem += f"-{row}"
-        if self.copy:
-            shutil.copy2(original, target)
-        else:
-            target.symlink_to(original.resolve())
+        while any(os.path.lexists(folder / f"{stem}{end}") for folder, end in originals):
+            stem += f"-{row}"
+        for (folder, extension), original in originals.items():
+            if self.copy:
+                shutil.copy2(original, folder / f"{stem}{extension}")
+            else:
+                (folder / f"{stem}{extension}").symlink_to(original.resolve())
 
 
 def folder_names(manifest: Manifest) -> list[str]:
@@ -105,7 +120,9 @@ def folder_names(manifest: Manifest) -> list[str]:
     return chosen
 
 
-def _rows(items: Iterator[Item], parts: Iterable[Labels]) -> Iterator[tuple[Item, int, float]]:
+def _rows(
+    items: Iterator[Item | Sample], parts: Iterable[Labels]
+) -> Iterator[tuple[Item | Sample, int, float]]:
     for labels in parts:
         for cluster, confidence in zip(
             labels.cluster.tolist(), labels.confidence.tolist(), strict=True

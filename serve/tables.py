@@ -122,7 +122,9 @@ def _records(labels: Labels) -> Iterator[dict[str, Any]]:
             "error": error,
         }
         if labels.embedding is not None:
-            vector = [float(f"{one:.7g}") for one in labels.embedding[row].tolist()]
+            vector = [
+                float(one) if one else None for one in _formatted(labels.embedding[row], ".7g")
+            ]
             record["embedding"] = None if error else vector
         yield record
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from sklearn.datasets import load_digits
 
 from dcspc.export import export_model
 from dcspc.serve import Labeler
-from dcspc.train import DCSPC, AutoCluster
+from dcspc.train import METHODS, runner
+from dcspc.train.checkpoints import Checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -36,28 +38,97 @@ def images(digits):
 
 
 @pytest.fixture(scope="session")
-def quick():
-    """Makes an estimator of either method that trains in a second or two."""
+def views(digits):
+    """Pictures, and the features of other pictures of that digit. A fifth lacks each view."""
+    images, classes = digits
+    partners = np.empty(len(images), int)
+    for rows in (np.flatnonzero(classes == one) for one in set(classes)):
+        partners[rows] = np.random.default_rng(0).permutation(rows)
+    text = images[partners].reshape(-1, 64) * np.logspace(-3, 3, 64)
+    return {"front": images, "text": text, "present": np.arange(538)[:, None] % 5 != [0, 1]}
+
+
+@pytest.fixture(scope="session")
+def quick(digits):
+    """Makes an estimator of any method that trains in a second or two."""
+    classes = digits[1]
+    usual = {
+        "batch_size": 64,
+        "hidden_sizes": (64, 64),
+        "pretrain_epochs": 20,
+        "epochs": 3,
+        "steps": 15,
+        "pairs": [(row, row + 1, classes[row] == classes[row + 1]) for row in range(19)],
+    }
+    own = {
+        "auto": {"pretrain_epochs": 2, "epochs": 2},
+        "mflvc": {"code_size": 32, "epochs": 20, "learning_rate": 3e-3},
+    }
 
     def make(method="auto", k=3, **changes):
-        if method == "auto":
-            return AutoCluster(k, **{"pretrain_epochs": 2, "epochs": 2, "batch_size": 64} | changes)
-        return DCSPC(k, **{"pretrain_epochs": 25, "epochs": 3, "batch_size": 64} | changes)
+        known = METHODS[method]().get_params()
+        settings = usual | own.get(method, {}) | changes
+        return METHODS[method](
+            k, **{n: one for n, one in settings.items() if n in known or n not in usual}
+        )
 
     return make
 
 
+class OnDemand(dict):
+    def __init__(self, make):
+        self.make = make
+
+    def __missing__(self, method):
+        return self.setdefault(method, self.make(method))
+
+
+def exported(fitted, folder):
+    def export(method):
+        export_model(fitted[method], folder / method)
+        return folder / method
+
+    return OnDemand(export)
+
+
 @pytest.fixture(scope="session")
 def fitted(quick, images):
-    return {method: quick(method).fit(images) for method in ("auto", "dcspc")}
+    return OnDemand(lambda method: quick(method).fit(images))
 
 
 @pytest.fixture(scope="session")
 def models(fitted, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models")
-    for method, estimator in fitted.items():
-        export_model(estimator, folder / method)
-    return {method: folder / method for method in fitted}
+    return exported(fitted, tmp_path_factory.mktemp("models"))
+
+
+@pytest.fixture(scope="session")
+def fitted_on_views(quick, views):
+    return OnDemand(lambda method: quick(method).fit(views))
+
+
+@pytest.fixture(scope="session")
+def view_models(fitted_on_views, tmp_path_factory):
+    return exported(fitted_on_views, tmp_path_factory.mktemp("view-models"))
+
+
+@pytest.fixture
+def stop_in(monkeypatch):
+    """Within it, a fit is interrupted at the first checkpoint of that stage."""
+    save = Checkpoint.save
+
+    @contextmanager
+    def stopping(stage):
+        def save_and_stop(checkpoint):
+            save(checkpoint)
+            if checkpoint.path.name.startswith(stage):
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            patch.setattr(runner, "CHECKPOINT_EVERY_SECONDS", 0)
+            patch.setattr(Checkpoint, "save", save_and_stop)
+            yield
+
+    return stopping
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,12 @@ def k_means(codes: Tensor, count: int, seed: int, restarts: int = 20) -> Tensor:
     return torch.from_numpy(fitted.cluster_centers_).to(codes)
 
 
+def k_means_from(codes: Tensor, centroids: Tensor) -> Tensor:
+    """One run, from these centroids and in their order."""
+    fitted = _fit(codes.cpu().numpy(), len(centroids), 0, 1, centroids.cpu().numpy())
+    return torch.from_numpy(fitted.cluster_centers_).to(codes)
+
+
 def k_means_labels(
     codes: NDArray[np.float32], count: int, seed: int, restarts: int
 ) -> NDArray[np.int64]:
@@ -25,11 +31,13 @@ def k_means_labels(
     return np.unique(_fit(codes, count, seed, restarts).labels_, return_inverse=True)[1]
 
 
-def _fit(codes: NDArray[np.float32], count: int, seed: int, restarts: int) -> KMeans:
+def _fit(
+    codes: NDArray[np.float32], count: int, seed: int, restarts: int, start: object = "k-means++"
+) -> KMeans:
     # Threads add their sums in the order that they finish, which would unseat the seed.
     with threadpool_limits(1, "openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # empty clusters are handled by callers
-        return KMeans(count, n_init=restarts, random_state=seed % 2**32).fit(codes)
+        return KMeans(count, init=start, n_init=restarts, random_state=seed % 2**32).fit(codes)
 
 
 def nearest(codes: Tensor, centroids: Tensor) -> Tensor:

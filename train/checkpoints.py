@@ -37,16 +37,17 @@ class Checkpoint:
         with replacing(self.path) as partial:
             partial.write_bytes(save(packed, {"progress": progress}))
 
-    def restore(self) -> bool:
-        if self.path is None or not self.path.exists():
+    def restore(self, other: Path | None = None) -> bool:
+        path = other or self.path
+        if path is None or not path.exists():
             return False
         try:
-            with safe_open(self.path, "pt") as file:
+            with safe_open(path, "pt") as file:
                 progress = json.loads(file.metadata()["progress"])
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except SafetensorError as error:
             raise TrainingError(
-                f"The checkpoint {self.path} is damaged. Delete it to run that stage again."
+                f"The checkpoint {path} is damaged. Delete it to run that stage again."
             ) from error
         self.losses, self.finished = progress["losses"], progress["finished"]
         self.network.load_state_dict(_under("network/", tensors))

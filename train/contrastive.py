@@ -1,15 +1,13 @@
-"""The stage that draws each image and its near neighbours together, whatever their distortion."""
+"""The stage that draws each sample and its near neighbours together, whatever their distortion."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from .augmentation import Distortion
-from .compact_encoder import CompactEncoder
 from .data import Batch
 from .runner import Run, Stage
+from .unit_encoder import UnitEncoder
 
-DISTORTION = Distortion(degrees=15, shift=0.1, zoom=0.2, shear=0.3)
 TEMPERATURE = 0.3
 STEPS_AN_EPOCH = 25
 
@@ -23,19 +21,43 @@ def info_nce(first: Tensor, second: Tensor, temperature: float) -> Tensor:
 
 
 def train_on_neighbours(
-    run: Run, encoder: CompactEncoder, partners: Tensor, epochs: int, batch_size: int, later: float
+    run: Run,
+    encoders: dict[int, UnitEncoder],
+    partners: Tensor,
+    epochs: int,
+    batch_size: int,
+    later: float,
 ) -> None:
-    """`partners` is (N, P): the rows that each image may be paired with."""
+    """`partners` is (N, P): the rows that each sample may be paired with.
+
+    Each view of a sample must pick out the mean of its partner's, so all views share one space.
+    """
 
     def step(batch: Batch) -> Tensor:
         picks = torch.randint(partners.shape[1], batch.rows.shape, generator=run.generator)
-        others = run.data.batch(partners[batch.rows, picks.to(partners.device)])
-        images = DISTORTION(torch.cat([batch.views[0], others.views[0]]), run.generator)
-        with run.autocast():
-            first, second = encoder.direction(images).chunk(2)
-        return info_nce(first, second, TEMPERATURE)
+        rows = torch.cat([batch.rows, partners[batch.rows, picks.to(partners.device)]])
+        seen = [_directions(run, encoder, view, rows) for view, encoder in encoders.items()]
+        joint = seen[0] if len(seen) == 1 else functional.normalize(torch.stack(seen).sum(0))
+        theirs, losses = joint.chunk(2)[1], [joint.sum() * 0]
+        for own in (directions.chunk(2)[0] for directions in seen):
+            if (usable := own.any(1) & theirs.any(1)).any():
+                losses.append(info_nce(own[usable], theirs[usable], TEMPERATURE))
+        return torch.stack(losses).sum().requires_grad_()
 
-    settings = {"encoder": encoder.config, "partners": int(partners.sum())}
-    stage = Stage("pretraining", encoder, step, epochs, max(2, batch_size // 2), 3e-3, settings)
+    configs = {str(view): encoder.config for view, encoder in encoders.items()}
+    settings = {"encoders": configs, "partners": int(partners.sum())}
+    network = nn.ModuleList(encoders.values())
+    stage = Stage("pretraining", network, step, epochs, max(2, batch_size // 2), 3e-3, settings)
     stage.steps, stage.one_cycle, stage.later_epochs = STEPS_AN_EPOCH, True, later
     run.train(stage)
+
+
+def _directions(run: Run, encoder: UnitEncoder, view: int, rows: Tensor) -> Tensor:
+    """Of distorted inputs, and 0 for the rows that lack the view."""
+    has = run.data.present[rows, view]
+    directions = torch.zeros(len(rows), encoder.config["code_size"], device=rows.device)
+    if has.sum() > 1:  # batch norm needs two
+        inputs = encoder.distorted(run.data.inputs(view, rows[has]), run.generator)
+        with run.autocast():
+            directions[has] = encoder.direction(inputs)
+    return directions

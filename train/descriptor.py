@@ -1,10 +1,13 @@
-"""A fixed description of small images, good enough to find each one's near neighbours."""
+"""A fixed description of small images or vectors, good enough to find near neighbours."""
 
 import math
 
 import torch
+from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 from torch.nn import functional
+
+from .data import TrainingSet
 
 SIDE = 28
 ORIENTATIONS = 8
@@ -12,6 +15,20 @@ CELLS = 7
 SIZE = 64
 AS_IS_WEIGHT = 0.5  # of the image as it stands, beside its straightened copy
 FIT_ON = 4000
+EXACT_UP_TO = 1024  # columns
+LIFT = 0.5  # of a vector's usual length
+
+
+def describe_view(data: TrainingSet, view: int) -> Tensor:
+    """Unit vectors, for the samples that have the view."""
+    if data.is_images(view):
+        return describe(data.values(view))
+    rows = data.rows_with(view)
+    mean, axes = principal_axes(data.inputs(view, rows[:: -(-len(rows) // FIT_ON)]), SIZE)
+    reduced = data.map(lambda features: (features - mean) @ axes, view)
+    # One more, constant coordinate keeps a cluster at the centre from being spread over the sphere.
+    lift = LIFT * float(reduced.norm(dim=1).median()) or 1.0
+    return functional.normalize(functional.pad(reduced, (0, 1), value=lift))
 
 
 def describe(pixels: Tensor) -> Tensor:
@@ -27,6 +44,9 @@ def describe(pixels: Tensor) -> Tensor:
 def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The mean, (D,), and the `count` directions of most variance, (D, count)."""
     mean = rows.mean(0)
+    if rows.shape[1] > EXACT_UP_TO:
+        axes = randomized_svd((rows - mean).cpu().numpy(), count, random_state=0)[2]
+        return mean, torch.from_numpy(axes.T).to(rows)
     centred = (rows - mean).double()
     return mean, torch.linalg.eigh(centred.T @ centred)[1][:, -count:].flip(1).float()
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from ..core.errors import TrainingError
 from ..core.parallel import ordered_map, usable_cores
 from ..core.preparation import Pixels, Preparation
 from ..core.progress import Progress, duration
 from ..core.source import Chunk, Source, identity_of
-from .data import to_signed
+from .loading import Loaded
 from .pretrained import PretrainedEncoder
+from .scaling import to_signed
 
 CACHE_NAME = "embeddings.sqlite"
 ESTIMATE_AFTER_SECONDS = 3.0
@@ -28,8 +28,8 @@ def embed(
     encoder: PretrainedEncoder,
     run_folder: Path | None,
     progress: Progress,
-) -> tuple[Tensor, list[str]]:
-    """The readable images' features, and every image's error or ""."""
+) -> Loaded:
+    """The images' features."""
     salt = (encoder.fingerprint() + preparation.model_dump_json()).encode()
     keys = [
         hashlib.sha256(salt + identity_of(item)).digest()
@@ -70,7 +70,7 @@ def embed(
                 estimated = True
                 progress.say(f"Expected time: about {duration(task.seconds_for(len(missing)))}.")
     readable = [codes[key] for key, error in zip(keys, errors, strict=True) if not error]
-    return torch.from_numpy(np.array(readable, np.float32)).to(device), errors
+    return Loaded(np.array(readable, np.float32).reshape(-1, len(encoder.centre)), errors)
 
 
 def _open(run_folder: Path | None) -> sqlite3.Connection:

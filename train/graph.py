@@ -50,6 +50,10 @@ class Graph:
         weights: NDArray[np.float64] = (self.edges @ _members(partition)).toarray()
         return weights / weights.sum(1, keepdims=True)  # type: ignore[no-any-return]
 
+    def sureness(self, partition: Partition) -> NDArray[np.float64]:
+        """(N,) the share of each node's edges that stay in its own part."""
+        return self.votes(partition)[np.arange(len(self)), partition]
+
     def smoothed(self, partition: Partition, rounds: int = 3) -> Partition:
         """Each node joins the part that most of its edges lead to, unless that empties a part."""
         for _ in range(rounds):

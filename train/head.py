@@ -59,6 +59,25 @@ class Head(nn.Module):
             head.centroid_cluster.copy_(centroid_cluster)
         return head.to(centroids.device)
 
+    @classmethod
+    @torch.no_grad()
+    def of_layer(cls, weight: Tensor, bias: Tensor, codes: Tensor) -> Self:
+        """Scores as the softmax of a linear layer, with its centroids among `codes`.
+
+        -|z - m|^2 / T is 2 z.m / T, less a term of z and a term of m. So with m = T w / 2 + c, any
+        T and c give the layer's scores, and those that fit the codes make distances meaningful.
+        """
+        weight = weight - weight.mean(0)
+        own = weight[(codes @ weight.T + bias).argmax(1)]
+        own, centre = own - own.mean(0), own.mean(0)
+        reach = float(((codes * own).sum() / own.square().sum().clamp(min=1e-12)).clamp(min=1e-2))
+        centroids = codes.mean(0) + reach * (weight - centre)
+        head = cls.of(centroids, kernel="softmax", temperature=2 * reach)
+        lengths = centroids.square().sum(1)
+        head.bias.copy_(bias + (lengths - lengths.mean()) / head.temperature)
+        head.calibrate_outliers(codes)
+        return head
+
     @property
     def config(self) -> dict[str, Any]:
         return {

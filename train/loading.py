@@ -1,43 +1,66 @@
-"""A source's images, prepared once and held as uint8."""
+"""A source's views, each prepared once and held in one array."""
 
 import tempfile
 from math import prod
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
+from numpy.typing import NDArray
 
+from ..core.fusion import spread_out
+from ..core.intake import AnyPreparation, Intake, Prepared
 from ..core.parallel import ordered_map, usable_cores
-from ..core.preparation import Pixels, Preparation
 from ..core.preparing import preparer
 from ..core.progress import Progress
 from ..core.source import Source
 
 
-def load(
-    source: Source, preparation: Preparation, spill: Path | None, progress: Progress
-) -> tuple[Pixels, list[str]]:
-    """The readable images, and every image's error or ""."""
+class Loaded(NamedTuple):
+    values: NDArray[Any]  # of the readable inputs
+    errors: list[str]  # for every input, or ""
 
-    prepare, threads, size = preparer(preparation, source, usable_cores())
+
+def load(
+    source: Source, preparation: AnyPreparation, spill: Path | None, progress: Progress
+) -> Loaded:
+    intake = Intake({preparation.input_name: preparation})
+    prepare, threads, size = preparer(intake, source, usable_cores())
     chunks = (chunk.items for chunk in source.chunks(size))
-    pixels = _allocate((len(source), *preparation.shape), spill)
+    values = _allocate((len(source), *preparation.shape), np.dtype(preparation.dtype), spill)
     all_errors, count = [], 0
-    with progress.task("Reading images", len(source)) as task:
+    with progress.task(f"Reading {intake.noun}", len(source)) as task:
         for prepared, errors in ordered_map(prepare, chunks, threads):
-            readable = prepared[[not error for error in errors]]
-            pixels[count : count + len(readable)] = readable
+            readable = prepared.views[0][[not error for error in errors]]
+            values[count : count + len(readable)] = readable
             count += len(readable)
             all_errors += errors
             task.advance(len(errors))
-    return pixels[:count], all_errors
+    return Loaded(values[:count], all_errors)
 
 
-def _allocate(shape: tuple[int, ...], spill: Path | None) -> Pixels:
+def assemble(
+    views: list[Loaded], present: NDArray[np.bool_], intake: Intake
+) -> tuple[Prepared, list[str]]:
+    """The samples whose views could all be read, and every sample's error or ""."""
+    errors, was_read = [""] * len(present), present.copy()
+    for index, view in enumerate(views):
+        for row, error in zip(np.flatnonzero(present[:, index]), view.errors, strict=True):
+            if error:
+                errors[row], was_read[row, index] = errors[row] or intake.blame(index, error), False
+    kept, arrays = (was_read == present).all(1), []
+    for view, has in zip(views, was_read.T, strict=True):
+        values = view.values if kept[has].all() else view.values[kept[has]]
+        arrays.append(spread_out(values, has[kept]))
+    return Prepared(arrays, present[kept]), errors
+
+
+def _allocate(shape: tuple[int, ...], dtype: np.dtype[Any], spill: Path | None) -> NDArray[Any]:
     """In memory, or in a nameless file if that would take over half of what is free."""
-    if prod(shape) < psutil.virtual_memory().available // 2:
-        return np.empty(shape, np.uint8)
+    if prod(shape) * dtype.itemsize < max(1, psutil.virtual_memory().available // 2):
+        return np.empty(shape, dtype)
     if spill:
         spill.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=spill) as file:
-        return np.memmap(file, np.uint8, "w+", shape=shape)
+        return np.memmap(file, dtype, "w+", shape=shape)

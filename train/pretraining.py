@@ -1,36 +1,73 @@
-"""The stage that the autoencoder methods start with."""
+"""What the methods that start from an autoencoder share: its settings and its pretraining."""
 
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from ..core.errors import InputError
 from .augmentation import Distortion
-from .autoencoder import ConvAutoencoder
+from .autoencoder import Autoencoder
+from .centroids import k_means
+from .conv_autoencoder import ConvAutoencoder
 from .data import Batch
-from .losses import mean_squared_error
+from .dense_autoencoder import DenseAutoencoder
+from .estimator import Clusterer
 from .runner import Run, Stage
 
+Sizes = Annotated[
+    tuple[PositiveInt, ...],
+    BeforeValidator(lambda sizes: sizes.split(",") if isinstance(sizes, str) else sizes),
+]
 
-def pretrain_autoencoder(
-    run: Run,
-    *,
-    code_size: int,
-    epochs: int,
-    batch_size: int,
-    learning_rate: float,
-    augment: bool,
-    later_epochs: float,
-) -> ConvAutoencoder:
-    """Minimise the reconstruction error. An augmented image is both input and target."""
-    _, height, width, channels = run.data.views[0].shape
-    network = run.build(lambda: ConvAutoencoder(height, width, channels, code_size))
 
-    def step(batch: Batch) -> Tensor:
-        images = Distortion()(batch.views[0], run.generator) if augment else batch.views[0]
-        with run.autocast():
-            _, rebuilt = network(images)
-        return mean_squared_error(rebuilt, images).mean()
+@dataclass(repr=False, eq=False, kw_only=True)
+class AutoencoderMethod(Clusterer):
+    convolution: bool = False  # for images; vectors always get the fully connected network
+    hidden_sizes: Sizes = (500, 500, 2000)  # of the fully connected encoder
+    code_size: PositiveInt = 10
+    augment: bool = False
+    pretrain_epochs: PositiveInt = 50
+    pretrain_learning_rate: PositiveFloat = 1e-3
 
-    settings = {"code_size": code_size, "augment": augment}
-    stage = Stage("pretraining", network, step, epochs, batch_size, learning_rate, settings)
-    stage.later_epochs = later_epochs
-    run.train(stage)
-    return network
+    def _start(self, run: Run) -> tuple[Autoencoder, Tensor, Tensor]:
+        """The pretrained network, its codes, and their k-means centroids."""
+        network = self._pretrain(run)
+        codes = network.encoder.encode(run.data)
+        return network, codes, k_means(codes, self._k, run.seed_for("k-means"))
+
+    def _pretrain(self, run: Run, view: int = 0) -> Autoencoder:
+        """Minimise the reconstruction error. An augmented image is both input and target."""
+        views = range(len(run.data.views))
+        if self.augment and not any(map(run.data.is_images, views)):
+            raise InputError("Only images can be rotated and shifted. Leave out --augment.")
+        # All that is in here, and nothing else, keeps another method from reusing the stage.
+        settings: dict[str, Any] = {"code_size": self.code_size, "augment": self.augment}
+        shape = run.data.inputs(view, run.data.rows_with(view)[:1]).shape[1:]
+        network: Autoencoder
+        if self.convolution and run.data.is_images(view):
+            channels, height, width = shape
+            network = run.build(lambda: ConvAutoencoder(height, width, channels, self.code_size))
+        else:
+            network = run.build(lambda: DenseAutoencoder(shape, self.hidden_sizes, self.code_size))
+            settings["hidden_sizes"] = list(map(int, self.hidden_sizes))
+
+        def step(batch: Batch) -> Tensor:
+            inputs = self._augmented(run, batch.views[view])
+            with run.autocast():
+                return network.codes_and_errors(inputs)[1].mean()
+
+        sizes = self.pretrain_epochs, self.batch_size, self.pretrain_learning_rate
+        stage = Stage(run.name_for("pretraining", view), network, step, *sizes, settings)
+        stage.rows, stage.shared = run.data.rows_with(view), True
+        stage.later_epochs = (len(views) - view - 1) * self.pretrain_epochs + self._later(run)
+        run.train(stage)
+        return network
+
+    def _augmented(self, run: Run, inputs: Tensor) -> Tensor:
+        return Distortion()(inputs, run.generator) if self.augment and inputs.ndim == 4 else inputs
+
+    def _later(self, run: Run) -> float:
+        """The work after pretraining, in its epochs, for the expected time."""
+        return 0

@@ -1,19 +1,43 @@
 """How good a clustering looks, judged without labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .data import TrainingSet
+from .descriptor import describe_view
+from .fitted import Fitted
+from .guidance import Guidance
 from .neighbours import nearest_neighbours
+from .view_model import TrainedModel
 
 NO_STRUCTURE_BELOW, CLEAR_FROM = 0.5, 0.9
+USELESS_BELOW = 0.1
+
+
+@dataclass(frozen=True)
+class ViewQuality:
+    samples: int
+    missing: int
+    agreement: float  # the share of its samples to which it alone gives the joint cluster
+    separation: float  # a network can learn any labels by heart, and this is blind to that
+
+    def __str__(self) -> str:
+        verdict = " It says next to nothing about these clusters."
+        return (
+            f"{self.samples:,} samples, {self.missing:,} missing. Agreement {self.agreement:.1%}, "
+            f"separation {self.separation:.2f}.{verdict * (self.separation < USELESS_BELOW)}"
+        )
 
 
 @dataclass(frozen=True)
 class Quality:
     cluster_sizes: list[int]
     separation: float  # 1 if look-alikes always share a cluster, 0 if they do so only by chance
+    noun: str = "images"
+    views: dict[str, ViewQuality] = field(default_factory=dict)  # if there are several
+    guided: str = ""  # how well the examples and pairs are met
 
     @property
     def has_structure(self) -> bool:
@@ -23,14 +47,44 @@ class Quality:
         if not self.has_structure:
             verdict = "The data shows no cluster structure at this k: these groups are arbitrary."
         elif self.separation < CLEAR_FROM:
-            verdict = "The clusters overlap, so look at the doubtful images."
+            verdict = f"The clusters overlap, so look at the doubtful {self.noun}."
         else:
-            verdict = "Look-alike images nearly always share a cluster."
+            verdict = f"Look-alike {self.noun} nearly always share a cluster."
         sizes = self.cluster_sizes
-        return (
-            f"{len(sizes)} clusters of {min(sizes):,} to {max(sizes):,} images. "
-            f"Separation {self.separation:.2f} (0 is chance, 1 is perfect). {verdict}"
+        lines = [
+            f"{len(sizes)} clusters of {min(sizes):,} to {max(sizes):,} {self.noun}. "
+            f"Separation {self.separation:.2f} (0 is chance, 1 is perfect). {verdict}",
+            *(f"View {name}: {view}" for name, view in self.views.items()),
+            self.guided,
+        ]
+        return "\n".join(filter(None, lines))
+
+
+def judge(
+    model: TrainedModel,
+    fitted: list[Fitted],
+    data: TrainingSet,
+    clusters: NDArray[np.int64],
+    guidance: Guidance,
+) -> Quality:
+    """With several views, the separation is that of the clearest."""
+    views = {}
+    for index, (view, one) in enumerate(zip(model.views, fitted, strict=True)):
+        joint = clusters[data.present[:, index].cpu().numpy()]
+        looks = describe_view(data, index) if one.looks is None else one.looks
+        views[view.name] = ViewQuality(
+            samples=len(joint),
+            missing=len(clusters) - len(joint),
+            agreement=float(np.mean(view.head_outputs(one.codes)["cluster"] == joint)),
+            separation=separation(looks.cpu().numpy(), joint),
         )
+    return Quality(
+        model.cluster_sizes,
+        max(view.separation for view in views.values()),
+        model.intake.noun,
+        views if len(views) > 1 else {},
+        guidance.outcome(clusters, model.names),
+    )
 
 
 def separation(looks: NDArray[np.float32], clusters: NDArray[np.int64]) -> float:

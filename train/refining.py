@@ -7,36 +7,42 @@ from torch import Tensor
 from torch.nn import functional
 
 from .centroids import k_means, nearest
-from .compact_encoder import CompactEncoder
-from .contrastive import DISTORTION, STEPS_AN_EPOCH
+from .contrastive import STEPS_AN_EPOCH
 from .data import Batch
 from .head import Head, squared_distances
 from .runner import Run, Stage
+from .unit_encoder import UnitEncoder
 
 MOST_CENTROIDS = 6  # a cluster
 IMAGES_A_CENTROID = 20
 FEWEST_TO_A_CENTROID = 12  # or a few strays would earn one, and stop being outliers
 TEMPERATURE = 0.2
 FIRST_ADMITTED, LAST_ADMITTED = 0.7, 0.95  # of each cluster
+NEVER = -30.0  # the bias of a cluster that a view has no sample of
 CAUTION = 0.9  # neighbours err together, so their agreement overstates how often a label is right
 
 
-def place_centroids(codes: Tensor, groups: Tensor, seed: int) -> Head:
+def place_centroids(
+    codes: Tensor, groups: Tensor, k: int, seed: int, most: int = MOST_CENTROIDS
+) -> Head:
     """Several centroids for each group, so that a long thin one is covered."""
     tables = []
-    for cluster in range(int(groups.max()) + 1):
-        members = codes[groups == cluster]
-        count = max(1, min(MOST_CENTROIDS, len(members) // IMAGES_A_CENTROID))
+    for cluster in range(k):
+        members = codes[groups == cluster] if cluster in groups else codes[:1]
+        count = max(1, min(most, len(members) // IMAGES_A_CENTROID))
         table = k_means(members, count, seed, restarts=2)
         support = nearest(members, table).bincount(minlength=count)
         tables.append(table[support >= min(FEWEST_TO_A_CENTROID, int(support.max()))])
     owners = torch.repeat_interleave(torch.tensor([len(table) for table in tables]))
-    return Head.of(torch.cat(tables), owners, "softmax", TEMPERATURE)
+    head = Head.of(torch.cat(tables), owners, "softmax", TEMPERATURE)
+    head.bias[~torch.isin(head.centroid_cluster, groups)] = NEVER
+    return head
 
 
 def refine(
     run: Run,
-    encoder: CompactEncoder,
+    view: int,
+    encoder: UnitEncoder,
     head: Head,
     groups: Tensor,
     sureness: Tensor,
@@ -48,8 +54,8 @@ def refine(
     admitted = place <= FIRST_ADMITTED
 
     def step(batch: Batch) -> Tensor:
-        clean, others = batch.views[0].tensor_split(2)
-        images = torch.cat([clean, DISTORTION(others, run.generator)])
+        clean, others = batch.views[view].tensor_split(2)
+        images = torch.cat([clean, encoder.distorted(others, run.generator)])
         with run.autocast():
             directions = encoder.direction(images)
         logits = head.logits(squared_distances(functional.pad(directions, (0, 1)), head.centroids))
@@ -63,14 +69,24 @@ def refine(
 
     settings = {"groups": int(groups.cpu() @ torch.arange(len(groups))), "head": head.config}
     state = {"admitted": admitted}
-    stage = Stage("fine-tuning", encoder, step, epochs, batch_size, 2e-3, settings, refresh, state)
-    stage.steps, stage.one_cycle = STEPS_AN_EPOCH, True
+    stage = Stage(
+        run.name_for("fine-tuning", view),
+        encoder,
+        step,
+        epochs,
+        batch_size,
+        2e-3,
+        settings,
+        refresh,
+        state,
+    )
+    stage.steps, stage.one_cycle, stage.rows = STEPS_AN_EPOCH, True, run.data.rows_with(view)
     run.train(stage)
 
 
-def finish_head(head: Head, codes: Tensor, groups: Tensor, sureness: Tensor) -> None:
+def finish_head(head: Head, codes: Tensor, groups: Tensor, agreement: float) -> None:
     _fill_empty_clusters(head, codes, groups)
-    _calibrate_confidence(head, codes, float(sureness.mean()))
+    _calibrate_confidence(head, codes, agreement)
     head.calibrate_outliers(codes)
 
 
@@ -80,9 +96,9 @@ def _fill_empty_clusters(head: Head, codes: Tensor, groups: Tensor) -> None:
         sizes = head.centroid_cluster[nearest(codes, head.centroids)].bincount(
             minlength=head.n_clusters
         )
-        if sizes.all():
+        if not (empty := [cluster for cluster in groups.unique() if not sizes[cluster]]):
             return
-        for cluster in (sizes == 0).nonzero()[:, 0]:
+        for cluster in empty:
             members = codes[groups == cluster]
             central = members[nearest(members.mean(0, keepdim=True), members)]
             head.centroids[(head.centroid_cluster == cluster).nonzero()[0]] = central
@@ -96,7 +112,7 @@ def _calibrate_confidence(head: Head, codes: Tensor, agreement: float) -> None:
     def mean_confidence(log_temperature: float) -> float:
         return float((logits / np.exp(log_temperature)).softmax(1).amax(1).mean())
 
-    coldest, hottest = -6.0, 3.0
+    coldest, hottest = -6.0, 9.0
     wanted = np.clip(CAUTION * agreement, mean_confidence(hottest), mean_confidence(coldest))
     found = brentq(lambda value: mean_confidence(value) - wanted, coldest, hottest, xtol=1e-3)
     head.temperature = float(np.exp(found))

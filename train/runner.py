@@ -5,6 +5,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from ..core.errors import TrainingError
 from ..core.progress import Progress, Task, duration
 from .checkpoints import Checkpoint
 from .data import Batch, TrainingSet
+from .guidance import Guidance
 
 CHECKPOINT_EVERY_SECONDS = 5.0
 ESTIMATE_AFTER_SECONDS = 3.0
@@ -39,14 +41,25 @@ class Stage:
     later_epochs: float = 0  # the work after this stage, in its epochs, for the expected total
     steps: int | None = None  # makes an epoch this many random batches, whatever the set's size
     one_cycle: bool = False  # warm up to the learning rate, then let it fall to 0
+    rows: Tensor | None = None  # the samples to draw from, if not all
+    shared: bool = False  # whether runs beside this one are searched for it
 
 
 class Run:
     def __init__(
-        self, data: TrainingSet, seed: int, bfloat16: bool, folder: Path | None, progress: Progress
+        self,
+        data: TrainingSet,
+        seed: int,
+        bfloat16: bool,
+        folder: Path | None,
+        progress: Progress,
+        view_names: Sequence[str] = (),
+        guidance: Guidance | None = None,
     ) -> None:
         self.data, self.seed, self.bfloat16 = data, seed, bfloat16
         self.folder, self.progress = folder, progress
+        self.guidance, self._view_names = guidance or Guidance(), view_names
+        self.distinct, self._places = data.first_copies().unique(return_inverse=True)
         self.generator = torch.Generator()
         self.curves: dict[str, list[float]] = {}
         self._key = _digest([data.fingerprint, seed, bfloat16, data.device.type])
@@ -55,6 +68,14 @@ class Run:
         # glibc hands freed activations back to the system at every step, and faults them in again
         # at the next, until it has once seen a block this large freed.
         torch.empty(30 * 2**20, dtype=torch.uint8)
+
+    def drop_copies(self) -> None:
+        """From here, `data` holds only the rows in `distinct`."""
+        self.data = self.data.subset(self.distinct)
+        self.guidance = self.guidance.moved(self._places.cpu().numpy())
+
+    def name_for(self, stage: str, view: int) -> str:
+        return f"{stage}-{self._view_names[view]}" if len(self._view_names) > 1 else stage
 
     def seed_for(self, *purpose: object) -> int:
         """A seed that depends on nothing that ran before, so a resumed run draws the same."""
@@ -117,16 +138,19 @@ class Run:
         return float(total)
 
     def _batches(self, stage: Stage) -> Sequence[Tensor]:
-        count = len(self.data)
+        rows = torch.arange(len(self.data)) if stage.rows is None else stage.rows.cpu()
+        count = len(rows)
         size = min(stage.batch_size, count)
         wanted = stage.steps * size if stage.steps else count
         passes = [torch.randperm(count, generator=self.generator) for _ in range(0, wanted, count)]
-        return torch.cat(passes)[:wanted].to(self.data.device).split(size)  # type: ignore[no-any-return]
+        return rows[torch.cat(passes)[:wanted]].to(self.data.device).split(size)  # type: ignore[no-any-return]
 
     def _resume(self, stage: Stage, optimizer: torch.optim.Optimizer) -> Checkpoint:
         # Each key takes in the one before, so a change redoes its own stage and those after it.
         sizes = [stage.epochs, stage.batch_size, stage.learning_rate]
         self._key = _digest([self._key, stage.name, sizes, stage.settings])
+        if self.guidance.counts and stage.name.startswith("fine-tuning"):
+            self._key = _digest([self._key, self.guidance.fingerprint])
         path = None
         if self.folder:
             path = self.folder / "checkpoints" / f"{stage.name}-{self._key[:16]}.safetensors"
@@ -134,7 +158,9 @@ class Run:
         if checkpoint.restore():
             at = "finished earlier" if checkpoint.finished else f"epoch {len(checkpoint.losses)}"
             self.progress.say(f"Resuming {stage.name} from its checkpoint ({at}).")
-        elif path and any(path.parent.glob(f"{stage.name}-*")):
+        elif stage.shared and (lender := _borrow(checkpoint)):
+            self.progress.say(f"Reusing {stage.name} from {lender}.")
+        elif path and any(path.parent.glob(f"{stage.name}-{'?' * 16}.*")):
             self.progress.say(f"The data or settings have changed, so {stage.name} starts afresh.")
         return checkpoint
 
@@ -145,6 +171,17 @@ class Run:
         left = task.seconds_for(task.total - task.done + stage.later_epochs)
         total = time.monotonic() - self._started + left
         self.progress.say(f"Expected training time: about {duration(total)} in all.")
+
+
+def _borrow(checkpoint: Checkpoint) -> Path | None:
+    """Restore from the same stage of a run beside this one. Returns that run's folder."""
+    if own := checkpoint.path:
+        for path in sorted(own.parents[1].absolute().parent.glob(f"*.run/checkpoints/{own.name}")):
+            with suppress(TrainingError, OSError):  # another run's damage is not this one's
+                checkpoint.restore(path)
+                checkpoint.save()
+                return path.parents[1]
+    return None
 
 
 def _one_cycle(done: float, peak_at: float = 0.15) -> float:

@@ -8,21 +8,25 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..core.preparation import Pixels, Preparation
-from .data import to_signed
+from ..core.fusion import Arrays, fuse
+from ..core.intake import AnyPreparation, Intake, Prepared
 from .encoder import Encoder
 from .head import Head, Outputs
+from .scaling import scaling_for
 
 
 class ViewModel(nn.Module):
-    def __init__(self, preparation: Preparation, encoder: Encoder, head: Head) -> None:
+    def __init__(
+        self, name: str, preparation: AnyPreparation, encoder: Encoder, head: Head
+    ) -> None:
         super().__init__()
-        self.preparation, self.encoder, self.head = preparation, encoder, head
+        self.name, self.preparation, self.encoder, self.head = name, preparation, encoder, head
+        self.scaling = scaling_for(preparation.shape).to(head.centroids.device)
         self.eval()
 
-    def forward(self, pixels: Tensor) -> Outputs:
-        """From uint8 (N, H, W, C)."""
-        outputs: Outputs = self.head(self.encoder(to_signed(pixels)))
+    def forward(self, prepared: Tensor) -> Outputs:
+        """From uint8 (N, H, W, C), or float32 (N, D)."""
+        outputs: Outputs = self.head(self.encoder(self.scaling(prepared)))
         return outputs
 
     @property
@@ -30,18 +34,20 @@ class ViewModel(nn.Module):
         """How many images an export is compared with torch on: 8 photographs, or 1,024 digits."""
         return max(8, self.preparation.batch_size**2 // 4)
 
-    def head_outputs(self, codes: Tensor) -> dict[str, NDArray[Any]]:
+    def head_outputs(self, codes: Tensor) -> Arrays:
         return as_arrays([self.head(part) for part in codes.split(8192)])
 
     @torch.no_grad()
-    def outputs(self, pixels: Pixels) -> dict[str, NDArray[Any]]:
-        """What the exported graph must give for these pixels."""
-        device = self.head.centroids.device
-        batches = np.array_split(pixels, max(1, -(-len(pixels) // self.preparation.batch_size)))
+    def outputs(self, prepared: NDArray[Any]) -> Arrays:
+        """What the exported graph must give for this input."""
+        device, size = self.head.centroids.device, self.preparation.batch_size
+        if not len(prepared):  # transformers cannot reshape an empty batch
+            return self.head_outputs(self.head.centroids[:0])
+        batches = np.array_split(prepared, -(-len(prepared) // size))
         return as_arrays([self(torch.tensor(batch, device=device)) for batch in batches])
 
 
-def as_arrays(batches: list[Outputs]) -> dict[str, NDArray[Any]]:
+def as_arrays(batches: list[Outputs]) -> Arrays:
     columns = zip(Outputs._fields, zip(*batches, strict=True), strict=True)
     return {name: torch.cat(parts).cpu().numpy() for name, parts in columns}
 
@@ -57,3 +63,14 @@ class TrainedModel:
     cluster_sizes: list[int]
     names: list[str]
     outlier_threshold: float = 1.0
+
+    @property
+    def intake(self) -> Intake:
+        return Intake({view.name: view.preparation for view in self.views})
+
+    def outputs(self, prepared: Prepared) -> Arrays:
+        each = [view.outputs(prepared.view(index)) for index, view in enumerate(self.views)]
+        return fuse(each, prepared.present)
+
+    def head_outputs(self, codes: list[Tensor], present: NDArray[np.bool_]) -> Arrays:
+        return fuse(list(map(ViewModel.head_outputs, self.views, codes)), present)

@@ -105,7 +105,7 @@ def test_floats_on_another_scale_are_refused(images):
 
 @pytest.mark.parametrize(
     ("shape", "cause"),
-    [((20, 20, 3), "one colour image"), ((5, 3, 8, 3), "both"), ((5, 64), "not a batch")],
+    [((20, 20, 3), "one colour image"), ((5, 3, 8, 3), "both"), ((64,), "not a batch")],
 )
 def test_an_ambiguous_shape_is_named(shape, cause):
     with pytest.raises(InputError, match=cause):

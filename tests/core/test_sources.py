@@ -61,7 +61,7 @@ def test_an_npz_is_read_from_any_row(tmp_path, digits, save, order):
 
 def test_pickled_arrays_are_not_loaded(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([{}], object))
-    with pytest.raises(InputError, match="must be numbers"):
+    with pytest.raises(InputError, match="must hold numbers"):
         open_data(tmp_path / "objects.npy")
 
 

@@ -12,13 +12,15 @@ from dcspc.serve import Client, Labeler, Server
 from dcspc.train import METHODS
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "method", [name for name, one in METHODS.items() if one.views != "several"]
+)
 def test_every_path_gives_one_answer(method, fitted, models, images, encode):
     labeler, wanted = Labeler(models[method]), fitted[method].predict(images)
     bare = onnxruntime.InferenceSession(
         models[method] / "model.onnx", providers=["CPUExecutionProvider"]
     )
-    pixels, _ = labeler.preparation.prepare_all(list(images))
+    (pixels,) = labeler.intake.prepare_all(list(images))[0].views
     with Server(models[method], port=0) as server, Client(server.address) as client:
         for size in (1, 3, 65, len(images)):
             rows = np.random.default_rng(size).permutation(len(images))[:size]
@@ -47,7 +49,7 @@ def test_a_graph_that_differs_from_torch_is_refused(fitted, model):
     view.head.centroids += 0.1
     with pytest.raises(ModelError, match="differs from torch"):
         checking.check_against_torch(
-            (model / "model.onnx").read_bytes(), view, fitted["auto"].sample_
+            (model / "model.onnx").read_bytes(), view, fitted["auto"].samples_[0]
         )
 
 

@@ -10,8 +10,8 @@ from dcspc.core.errors import InputError
 from dcspc.protos import inference_pb2
 from dcspc.protos import labeler_pb2 as pb
 from dcspc.serve import Limits
-from dcspc.serve.inference_service import unpack_input
-from dcspc.serve.messages import unpack_images
+from dcspc.serve.inference_inputs import unpack_inputs
+from dcspc.serve.messages import unpack_views
 
 sizes = st.integers(0, 5) | st.just(2**32 - 1)
 
@@ -21,7 +21,7 @@ def rows_or_refusal(labeler, unpack):
         items = unpack()
     except InputError:
         return None
-    return len(labeler.preparation.prepare_all(items)[1])
+    return len(labeler.intake.prepare_all(items)[1])
 
 
 @given(shape=st.tuples(sizes, sizes, sizes, sizes), extra=st.sampled_from([0, 0, 1]))
@@ -30,7 +30,7 @@ def test_pixels(labeler, shape, extra):
     fields = dict(zip(("count", "height", "width", "channels"), shape, strict=True))
     views = [pb.Images(pixels=pb.Pixels(data=data, **fields))]
     is_sound = len(data) == prod(shape) and min(shape[1:]) > 0 and shape[3] in (1, 3, 4)
-    rows = rows_or_refusal(labeler, lambda: unpack_images(views, labeler.manifest))
+    rows = rows_or_refusal(labeler, lambda: unpack_views(views, labeler.intake, Limits()))
     assert rows == (shape[0] if is_sound else None)
 
 
@@ -42,16 +42,19 @@ def test_pixels(labeler, shape, extra):
 def test_tensors(labeler, datatype, shape, raw):
     request = inference_pb2.ModelInferRequest(raw_input_contents=raw)
     request.inputs.add(datatype=datatype, shape=shape)
-    assert rows_or_refusal(labeler, lambda: unpack_input(request, Limits())) in (None, *shape[:1])
+    assert rows_or_refusal(labeler, lambda: unpack_inputs(request, labeler.intake, Limits())) in (
+        None,
+        *shape[:1],
+    )
 
 
 @given(files=st.lists(st.binary(max_size=20), min_size=1), cut=st.integers(0, 3))
-def test_length_prefixed_files(files, cut):
+def test_length_prefixed_files(labeler, files, cut):
     raw = b"".join(struct.pack("<I", len(file)) + file for file in files)
     request = inference_pb2.ModelInferRequest(raw_input_contents=[raw[: len(raw) - cut]])
     request.inputs.add(datatype="BYTES", shape=[len(files)])
     try:
-        unpacked = unpack_input(request, Limits())
+        unpacked = unpack_inputs(request, labeler.intake, Limits())
     except InputError:
         unpacked = None
     assert unpacked == (None if cut else files)
@@ -65,7 +68,7 @@ def test_length_prefixed_files(files, cut):
 def test_a_damaged_file_spoils_only_its_own_row(labeler, images, expected, encode, form, at, byte):
     damaged = bytearray(encode(images[0], form))
     damaged[at % len(damaged)] = byte
-    pixels, errors = labeler.preparation.prepare_all([bytes(damaged), images[1]], max_pixels=10**5)
+    pixels, errors = labeler.intake.prepare_all([bytes(damaged), images[1]], max_pixels=10**5)
     labels = labeler.label_prepared(pixels, ["0", "1"], errors, embeddings=False)
     assert (labels.cluster[0] == -1) == bool(errors[0])
     assert labels.cluster[1] == expected.cluster[1]

@@ -6,7 +6,7 @@ import pytest
 from pyarrow import parquet
 
 from dcspc.core.labels import Labels
-from dcspc.serve import RayLabeler, label_to_files, ray_labeler
+from dcspc.serve import Labeler, RayLabeler, label_to_files, ray_labeler
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,14 @@ def test_ray_writes_the_local_runs_rows(on_ray, labeler, folder, tmp_path):
     assert parquet.read_table(tmp_path / "ray.parquet") == parquet.read_table(
         tmp_path / "local.parquet"
     )
+
+
+def test_ray_labels_several_views(on_ray, view_models, views):
+    with RayLabeler(view_models["auto"]) as labeling:
+        labels = labeling.label(views, embeddings=True)
+    wanted = Labeler(view_models["auto"]).label(views, embeddings=True)
+    np.testing.assert_array_equal(labels.cluster, wanted.cluster)
+    np.testing.assert_allclose(labels.embedding, wanted.embedding, atol=1e-5)
 
 
 def test_a_local_ray_keeps_to_itself(on_ray):

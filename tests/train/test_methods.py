@@ -11,11 +11,11 @@ from dcspc.core.errors import DeviceError, InputError, TrainingError
 from dcspc.core.reader import open_data
 from dcspc.core.scores import score
 from dcspc.core.survey import survey
-from dcspc.train import METHODS, runner
-from dcspc.train.checkpoints import Checkpoint
+from dcspc.train import METHODS
 from dcspc.train.encoder_choice import suits_scratch
 
-every_method = pytest.mark.parametrize("method", METHODS)
+ONE_VIEW = [name for name, method in METHODS.items() if method.views != "several"]
+every_method = pytest.mark.parametrize("method", ONE_VIEW)
 
 
 @every_method
@@ -35,28 +35,65 @@ def test_scikit_learns_rules_hold(method, fitted, images):
     assert estimator.transform(images[:5]).shape == (5, estimator.cluster_centers_.shape[1])
 
 
-@every_method
-@pytest.mark.parametrize("stage", ["pretraining", "fine-tuning"])
+@pytest.mark.parametrize(
+    ("method", "stage"),
+    [(method, "pretraining") for method in ("auto", "sae")]
+    + [(method, "fine-tuning") for method in ONE_VIEW if hasattr(METHODS[method], "epochs")],
+)
 def test_an_interrupted_fit_ends_as_an_unbroken_one(
-    method, stage, quick, fitted, images, tmp_path, monkeypatch, capsys
+    method, stage, quick, fitted, images, tmp_path, stop_in, capsys
 ):
-    save = Checkpoint.save
-
-    def save_and_stop(checkpoint):
-        save(checkpoint)
-        if checkpoint.path.name.startswith(stage):
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(runner, "CHECKPOINT_EVERY_SECONDS", 0)
-        patch.setattr(Checkpoint, "save", save_and_stop)
-        with pytest.raises(KeyboardInterrupt):
-            quick(method, run_dir=tmp_path).fit(images)
+    with stop_in(stage):
+        quick(method, run_dir=tmp_path).fit(images)
     resumed = quick(method, run_dir=tmp_path, verbose=True).fit(images)
     assert f"Resuming {stage}" in capsys.readouterr().err
     np.testing.assert_array_equal(
         resumed.outputs_["embedding"], fitted[method].outputs_["embedding"]
     )
+
+
+def test_pretraining_is_reused_only_when_all_that_shapes_it_is_the_same(
+    quick, fitted, images, tmp_path, capsys
+):
+    def is_reused(name, method, data=images, **changes):
+        estimator = quick(method, run_dir=tmp_path / f"{name}.run", verbose=True, **changes)
+        return estimator.fit(data), "Reusing pretraining" in capsys.readouterr().err
+
+    assert not is_reused("first", "sae", k=5)[1]
+    estimator, reused = is_reused("second", "idec")
+    assert reused
+    np.testing.assert_array_equal(estimator.transform(images), fitted["idec"].transform(images))
+    changes = [
+        {},
+        {"data": images[1:]},
+        {"size": 6},
+        {"random_state": 1},
+        {"convolution": True},
+        {"hidden_sizes": (32, 64)},
+        {"code_size": 5},
+        {"augment": True},
+        {"batch_size": 32},
+        {"pretrain_learning_rate": 2e-3},
+    ]
+    for index, change in enumerate(changes):
+        assert not is_reused(index, "sae", pretrain_epochs=1, **change)[1], change
+
+
+def test_each_ablation_switch_changes_the_model(quick, images):
+    def codes(method, **switches):
+        return quick(method, tolerance=0.0, **switches).fit(images).transform(images)
+
+    dense = codes("dcspc", convolution=False)
+    assert not np.allclose(dense, codes("dcspc", convolution=False, self_paced=False))
+    without_decoder = codes("dcspc", convolution=False, keep_decoder=False)
+    assert not np.allclose(dense, without_decoder)
+    np.testing.assert_array_equal(without_decoder, codes("aspc"))
+
+
+def test_ddc_finds_k_and_serves_it_with_several_centroids(quick, digits):
+    estimator = quick("ddc", k=None, convolution=False).fit(digits[0])
+    assert score(digits[1], estimator.labels_).acc > 0.9
+    assert len(estimator.cluster_centers_) > 3 * estimator.n_clusters_
 
 
 def test_changed_data_is_not_resumed(quick, images, tmp_path, capsys):
@@ -72,7 +109,9 @@ def test_colour_oblong_and_damaged_images_train(method, quick, images):
     tinted = [
         np.dstack([one, one // 2, 255 - one]).repeat(5, 0).repeat(9, 1) for one in images[:40]
     ]
-    estimator = quick(method, **{"auto": {"encoder": "cae"}, "dcspc": {"augment": True}}[method])
+    changes = {"auto": {"encoder": "cae"}, "kmeans": {}}
+    brief = {"augment": True, "pretrain_epochs": 5, "epochs": 1, "pairs": [(1, 2, False)]}
+    estimator = quick(method, **changes.get(method, brief | {"batch_size": 8}))
     estimator.fit([b"damaged", *tinted])
     assert estimator.model_.views[0].preparation.shape == (18, 32, 3)
     assert estimator.labels_[0] == -1
@@ -161,3 +200,9 @@ def test_cuda_training_is_right_and_repeatable(method, quick, digits):
     first, second = (quick(method, device="cuda").fit(digits[0]).labels_ for _ in range(2))
     np.testing.assert_array_equal(first, second)
     assert score(digits[1], first).acc > 0.9
+
+
+@pytest.mark.parametrize("method", [name for name, one in METHODS.items() if one.views != "one"])
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_training_on_several_views(method, quick, views, digits):
+    assert score(digits[1], quick(method, device="cuda").fit(views).labels_).acc > 0.9

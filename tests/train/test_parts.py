@@ -7,9 +7,9 @@ from scipy import linalg
 
 from dcspc.train import neighbours
 from dcspc.train.augmentation import Distortion
-from dcspc.train.autoencoder import ConvAutoencoder, SubpixelDeconv
 from dcspc.train.centroids import assign_leaving_none_empty
 from dcspc.train.contrastive import info_nce
+from dcspc.train.conv_autoencoder import ConvAutoencoder, SubpixelDeconv
 from dcspc.train.dcspc import admit
 from dcspc.train.graph import Graph, normalised_cut
 from dcspc.train.grouping import estimate_k, group

@@ -1,0 +1,89 @@
+"""The runs behind the paper's tables. True labels only score, or stand in for a user's answers."""
+
+import time
+
+import numpy as np
+from common import HERE, WORK, load, measured, peer_python
+from sklearn.cluster import SpectralClustering
+from sklearn.mixture import GaussianMixture
+
+from dcspc.core.model_folder import run_folder
+from dcspc.core.scores import score
+from dcspc.export import export_model
+from dcspc.serve import Labeler
+from dcspc.train import METHODS
+
+MODELS = WORK / "models"
+EQUAL_EPOCHS = {"pretrain_epochs": 30, "epochs": 15}
+EXAMPLES_A_CLASS = 10
+
+
+def exported_clusters(estimator, name, data):
+    export_model(estimator, MODELS / name, replace=True)
+    return Labeler(MODELS / name, "cpu").label(data).cluster
+
+
+def method(data, name, set_name, seed, which, settings, quarter=False):
+    """With `quarter`, a quarter of the epochs in batches of a quarter the size: as many steps."""
+    images, classes = load(data, set_name)
+    k = None if which == "ddc" else len(set(classes))
+    if which == "sdec":  # as many random pairs as there are images
+        ends = np.random.default_rng(seed).integers(len(classes), size=(len(classes), 2))
+        settings = settings | {"pairs": [(a, b, classes[a] == classes[b]) for a, b in ends]}
+    estimator = METHODS[which](k, random_state=seed, run_dir=run_folder(MODELS / name))
+    estimator.set_params(**settings)
+    if quarter:
+        shortened = estimator.get_params().keys() & {"pretrain_epochs", "epochs", "batch_size"}
+        estimator.set_params(**{one: getattr(estimator, one) // 4 for one in shortened})
+    clusters = exported_clusters(estimator.fit(images), name, images)
+    epochs = {stage: len(losses) for stage, losses in estimator.curves_.items()}
+    return score(classes, clusters)._asdict() | {"k": estimator.n_clusters_, "epochs": epochs}
+
+
+def baseline(data, name, set_name, seed, which):
+    images, classes = load(data, set_name)
+    k, pixels = len(set(classes)), images.reshape(len(images), -1) / 127.5 - 1
+    if which == "gmm":
+        found = GaussianMixture(k, random_state=seed)
+    else:
+        found = SpectralClustering(k, affinity="nearest_neighbors", random_state=seed)
+    return score(classes, found.fit_predict(pixels))._asdict()
+
+
+def beside_clustpy(data, name, seed, which):
+    """One after the other on one core, each from nothing and with no early stop."""
+    images, classes = load(data, "usps")
+    estimator = METHODS[which](10, random_state=seed, device="cpu", **EQUAL_EPOCHS)
+    if "tolerance" in estimator.get_params():
+        estimator.set_params(tolerance=0.0)
+    started = time.perf_counter()
+    estimator.fit(images)
+    seconds = time.perf_counter() - started
+    ours = score(classes, exported_clusters(estimator, name, images))._asdict()
+
+    python, found = peer_python("peers", "clustpy==0.0.3", "umap-learn"), WORK / f"{name}.npy"
+    words = which, data / "usps.npz", found, seed, *EQUAL_EPOCHS.values()
+    said = measured([python, HERE / "peers.py", *words])[2]
+    theirs = score(classes, np.load(found))._asdict()
+    return [ours | {"seconds": seconds}, theirs | {"seconds": float(said.split()[-1])}]
+
+
+def guided(data, name, seed):
+    """Both models are scored on the images that are not examples."""
+    images, classes = load(data, "fashion_mnist_test")
+    random = np.random.default_rng(seed)
+    drawn = [
+        random.choice(np.flatnonzero(classes == one), EXAMPLES_A_CLASS, replace=False)
+        for one in range(10)
+    ]
+    rows = np.concatenate(drawn)
+    others = ~np.isin(np.arange(len(classes)), rows)
+    found = {}
+    for kind, examples in (("unguided", None), ("guided", {row: classes[row] for row in rows})):
+        estimator = METHODS["auto"](
+            10, examples=examples, random_state=seed, run_dir=run_folder(MODELS / name)
+        )
+        clusters = exported_clusters(estimator.fit(images), name, images)[others]
+        found[kind] = score(classes[others], clusters).acc
+    names = np.array(estimator.model_.names)[clusters]
+    return found | {"named": float(np.mean(names == classes[others].astype(str)))}

@@ -1,0 +1,58 @@
+"""A small table as people type it or spreadsheets save it."""
+
+import csv
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import InputError
+
+SEPARATORS = (",", ";", "\t", "|", " ")
+LARGEST_BYTES = 64 * 2**20
+JUDGED_ON = 200  # lines
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def read_sheet(path: Path, width: int) -> list[Line]:
+    """Without blank lines. The separator is the one that most often gives `width` cells."""
+    import webencodings
+
+    try:
+        if path.stat().st_size > LARGEST_BYTES:
+            raise InputError(f"{path} is over {LARGEST_BYTES >> 20} MB. Give a shorter list.")
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", "strict")  # follows a BOM
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        number = error.object[: error.start].count(b"\n") + 1
+        raise InputError(
+            f"{path}, line {number}: this is not UTF-8 text. Save the file as CSV UTF-8."
+        ) from None
+    start = "".join(text.splitlines(keepends=True)[:JUDGED_ON])
+
+    def fit(separator: str) -> tuple[bool, int]:
+        count = sum(len(line.cells) >= width for line in _lines(path, start, separator))
+        # Spaces are in many names, so they separate only where nothing else does.
+        return count > 0 and separator != " ", count
+
+    return _lines(path, text, max(SEPARATORS, key=fit))
+
+
+def _lines(path: Path, text: str, separator: str) -> list[Line]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    lines, number = [], 1
+    try:
+        for row in reader:
+            cells = [cell.strip().strip("\ufeff\u200b") for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                lines.append(Line(number, cells))
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number}: {error}. Check its quotation marks.") from None
+    return lines

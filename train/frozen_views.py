@@ -1,0 +1,70 @@
+"""How `auto` reads its views: photographs through a frozen encoder, and the rest as they are."""
+
+from dataclasses import dataclass
+
+from ..core.errors import InputError
+from ..core.intake import AnyPreparation
+from ..core.preparation import Preparation
+from ..core.source import Source
+from ..core.survey import Survey
+from .data import TrainingSet
+from .embedding import embed
+from .encoder_choice import suits_scratch
+from .estimator import Clusterer, Start
+from .loading import Loaded
+from .looking import Seen
+from .pretrained import DEFAULT_NAME, PretrainedEncoder
+
+SCRATCH = "cae"
+SMALLEST_DEFAULT_SIDE = 16  # three strided layers leave too little of less
+MAX_IMAGES_PRETRAINED = 8_000  # half an hour on one core
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class FrozenViews(Clusterer):
+    """The training set holds a frozen view's features in place of its pixels."""
+
+    encoder: str | None = None  # "cae", a Hugging Face name or a folder
+
+    def _fit(self, start: Start) -> None:
+        images = {name: seen for name, seen in start.seen.items() if isinstance(seen, Survey)}
+        if not images and self.encoder not in (None, SCRATCH):
+            raise InputError(
+                f"{self.encoder} encodes images, and the data is vectors. Leave out --encoder."
+            )
+        self._names, self._frozen = list(start.seen), dict[str, PretrainedEncoder]()
+        for view, seen in images.items():
+            name, reason = self.encoder, "as asked"
+            if name is None:
+                from_scratch, reason = suits_scratch(seen)
+                name = SCRATCH if from_scratch else DEFAULT_NAME
+            title = "Encoder" if len(start.seen) == 1 else f"Encoder of {view}"
+            kind = "trained from scratch" if name == SCRATCH else "pretrained"
+            start.progress.say(f"{title}: {name}, {kind} ({reason}).")
+            if name != SCRATCH:
+                self._frozen[view] = PretrainedEncoder.load(name, self.size).to(start.device)
+        super()._fit(start)
+        for encoder in self._frozen.values():
+            self.model_.settings["encoder"] = encoder.config["name"]  # not a path of this machine
+
+    def _preparation(self, name: str, seen: Seen) -> AnyPreparation:
+        if name in self._frozen and isinstance(seen, Survey):
+            return seen.preparation(self._frozen[name].config["side"], self.crop, square=True)
+        return super()._preparation(name, seen)
+
+    def _load(self, name: str, preparation: AnyPreparation, column: Source, start: Start) -> Loaded:
+        if name in self._frozen and isinstance(preparation, Preparation):
+            return embed(column, preparation, self._frozen[name], self._folder, start.progress)
+        return super()._load(name, preparation, column, start)
+
+    def _centred_encoders(self, data: TrainingSet) -> dict[int, PretrainedEncoder]:
+        encoders = {self._names.index(name): one for name, one in self._frozen.items()}
+        for view, encoder in encoders.items():
+            encoder.centre.copy_(data.values(view).mean(0))
+        return encoders
+
+    def _side(self, seen: Survey) -> int:
+        return self.size or max(super()._side(seen), SMALLEST_DEFAULT_SIDE)
+
+    def _default_limit(self) -> int:
+        return MAX_IMAGES_PRETRAINED if self._frozen else super()._default_limit()

@@ -1,0 +1,72 @@
+"""A first look at the training data: which views it has, and what each one holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from ..core.arrays import ValueRange
+from ..core.columns import columns_of
+from ..core.errors import InputError
+from ..core.intake import Intake
+from ..core.reader import check_view_name
+from ..core.source import Source, spread
+from ..core.survey import SAMPLE, Survey, survey
+from ..core.vectors import VectorPreparation, is_vector
+
+Seen = Survey | VectorPreparation
+
+
+def look_at(source: Source, value_range: ValueRange | None) -> dict[str, Seen]:
+    """Data with no named views is called after what it holds."""
+    for name, count in source.views().items():
+        check_view_name(name)
+        if not count:
+            raise InputError(f"No sample has the view {name}. Leave it out.")
+    names = list(source.views())
+    seen = [_look_at_one(column, value_range) for column in columns_of(source, names)]
+    names = names or ["images" if isinstance(seen[0], Survey) else "features"]
+    return dict(zip(names, seen, strict=True))
+
+
+def _look_at_one(source: Source, value_range: ValueRange | None) -> Seen:
+    first = next(source.chunks(16), None)
+    if first and 2 * sum(map(is_vector, first.items)) > len(first.items):
+        return VectorPreparation.of(source.take(spread(len(source), SAMPLE)))
+    return survey(source, value_range)
+
+
+def check_linked(present: NDArray[np.bool_], names: list[str], least: int) -> None:
+    """Only samples that have two views can show which clusters of one are those of the other."""
+    shared = present.T.astype(np.int64) @ present
+    count, parts = connected_components(shared >= least, directed=False)
+    if count > 1:
+        other = int(np.flatnonzero(parts != parts[0])[0])
+        raise InputError(
+            f"Only {shared[0, other]:,} readable samples have both {names[0]} and {names[other]}, "
+            f"and {least} clusters need at least {least}. Files pair when their paths inside the "
+            "folders are the same but for the extension: check their names."
+        )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was read, for the summary."""
+
+    intake: Intake
+    present: NDArray[np.bool_]  # of the readable samples
+    errors: list[str]
+    passed_over: int
+
+    def __str__(self) -> str:
+        text = f"Read {len(self.present):,} {self.intake.noun} as {self.intake}."
+        if len(self.intake) > 1:
+            lacking = zip(self.intake.names, (~self.present).sum(0), strict=True)
+            counts = "".join(f", {count:,} lack {name}" for name, count in lacking if count)
+            text += f" {self.present.all(1).sum():,} have every view{counts}."
+        if failed := [error for error in self.errors if error]:
+            text += f" {len(failed):,} could not be read (the first: {failed[0]})."
+        if self.passed_over:
+            text += f" Passed over {self.passed_over:,} other files."
+        return text

@@ -1,0 +1,107 @@
+"""What DEMVC, SDMVC and DIMVC share: in each round, every view learns one common target."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor, nn
+
+from .centroids import k_means
+from .data import Batch
+from .estimator import Views
+from .fine_tuning import FineTuningMethod
+from .fitted import Fitted
+from .runner import Run
+from .student import divergence, soft_assignments
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class RoundsMethod(FineTuningMethod):
+    """Each view has its own autoencoder and centroids. The rounds use complete samples only."""
+
+    views: ClassVar[Views] = "several"
+
+    convolution: bool = True
+    batch_size: PositiveInt = 64
+    pretrain_epochs: PositiveInt = 30
+    epochs: NonNegativeInt = 20  # rounds
+    steps: PositiveInt = 100  # a round
+    learning_rate: PositiveFloat = 1e-3
+    gamma: NonNegativeFloat = 0.1
+
+    @abstractmethod
+    def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
+        """P for round `turn`, with its clusters in any order."""
+
+    def _first_centroids(self, codes: list[Tensor], seed: int) -> list[Tensor]:
+        return [k_means(one, self._k, seed) for one in codes]
+
+    def _is_done(self, labels: Tensor, history: Tensor) -> bool:
+        """From each view's labels, (V, N). `history` is one number, kept between rounds."""
+        return False
+
+    def _train(self, run: Run) -> list[Fitted]:
+        complete = self._complete_rows(run)
+        networks = [self._pretrain(run, view) for view in range(len(run.data.views))]
+        everything, run.data = run.data, run.data.subset(complete)
+
+        def encode() -> list[Tensor]:
+            return [one.encoder.encode(run.data, view) for view, one in enumerate(networks)]
+
+        codes = encode()
+        starts = self._first_centroids(codes, run.seed_for("k-means"))
+        target = self._target(codes, starts, 0, run.seed_for("target", 0))
+        centroids = [
+            nn.Parameter(start[matching(soft_assignments(one, start), target)])
+            for one, start in zip(codes, starts, strict=True)
+        ]
+        history = torch.zeros(())
+
+        def step(batch: Batch) -> Tensor:
+            losses = []
+            for network, own, inputs in zip(networks, centroids, batch.views, strict=True):
+                with run.autocast():
+                    codes, rebuilding = network.codes_and_errors(self._augmented(run, inputs))
+                clustering = divergence(target[batch.rows], soft_assignments(codes, own))
+                losses.append(rebuilding.mean() + self.gamma * clustering)
+            return torch.stack(losses).sum()
+
+        def refresh(epoch: int) -> bool:
+            codes = encode()
+            labels = torch.stack(list(map(soft_assignments, codes, centroids))).argmax(2)
+            if self._is_done(labels, history) or epoch + 1 == self.epochs:
+                return True
+            fresh = self._target(codes, [*centroids], epoch + 1, run.seed_for("target", epoch + 1))
+            target.copy_(fresh[:, matching(fresh, target)])
+            return False
+
+        stage = self._stage([*networks, *centroids], step, refresh, target=target, history=history)
+        stage.steps = self.steps
+        run.train(stage)
+        return [
+            Fitted.around(own, network.encoder, everything, view)
+            for view, (network, own) in enumerate(zip(networks, centroids, strict=True))
+        ]
+
+    def _later(self, run: Run) -> float:
+        return self.epochs * self.steps * self.batch_size / len(run.data) * len(run.data.views)
+
+
+def matching(scores: Tensor, reference: Tensor) -> Tensor:
+    """The order of the columns of `scores` in which their labels agree most with the reference's.
+
+    k-means numbers its clusters anyhow, and the views would have to learn each new numbering.
+    """
+    count = scores.shape[1]
+    pairs = reference.argmax(1) * count + scores.argmax(1)
+    overlap = pairs.bincount(minlength=count * count).view(count, count)
+    order = linear_sum_assignment(overlap.cpu().numpy(), maximize=True)[1]
+    return torch.from_numpy(order).to(scores.device)
+
+
+def columns_to_unit_range(values: Tensor) -> Tensor:
+    low, high = values.aminmax(dim=0)
+    return (values - low) / (high - low).clamp(min=1e-12)
