@@ -5,7 +5,6 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from .centroids import k_means
 from .rounds import RoundsMethod
 from .student import sharpened, soft_assignments
 
@@ -16,9 +15,6 @@ class DEMVC(RoundsMethod):
 
     method: ClassVar[str] = "demvc"
 
-    def _first_centroids(self, codes: list[Tensor], seed: int) -> list[Tensor]:
-        return [k_means(codes[0], self._k, seed)] * len(codes)
-
     def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
-        teacher = turn % len(codes)
+        teacher = (turn - 1) % len(codes)
         return sharpened(soft_assignments(codes[teacher], centroids[teacher]))

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
-from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from .centroids import k_means
-from .rounds import RoundsMethod, columns_to_unit_range
-from .student import sharpened, soft_assignments
+from .rounds import RoundsMethod, columns_to_unit_range, evened, joint_assignments
+from .student import sharpened
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -18,12 +16,9 @@ class DIMVC(RoundsMethod):
 
     method: ClassVar[str] = "dimvc"
 
-    gamma: NonNegativeFloat = 1.0  # its cross-entropy has the gradient of the divergence
-
     def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
-        weighted = zip(view_weights(centroids), codes, strict=True)
-        joined = torch.cat([weight * one for weight, one in weighted], 1)
-        assignments = soft_assignments(joined, k_means(joined, self._k, seed))
+        weighted = zip(view_weights(centroids), evened(codes), strict=True)
+        assignments = joint_assignments([weight * one for weight, one in weighted], self._k, seed)
         return sharpened(assignments, by_frequency=False)
 
 

@@ -8,14 +8,16 @@ import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
+from torch.nn import functional
 
+from .augmentation import Distortion
 from .centroids import k_means
 from .data import Batch
 from .estimator import Views
 from .fine_tuning import FineTuningMethod
 from .fitted import Fitted
 from .runner import Run
-from .student import divergence, soft_assignments
+from .student import divergence, sharpened, soft_assignments
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -31,13 +33,11 @@ class RoundsMethod(FineTuningMethod):
     steps: PositiveInt = 100  # a round
     learning_rate: PositiveFloat = 1e-3
     gamma: NonNegativeFloat = 0.1
+    distort: bool = True  # in the rounds; or else each view learns the others' mistakes by heart
 
     @abstractmethod
     def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
-        """P for round `turn`, with its clusters in any order."""
-
-    def _first_centroids(self, codes: list[Tensor], seed: int) -> list[Tensor]:
-        return [k_means(one, self._k, seed) for one in codes]
+        """P for round `turn`, from 1, with its clusters in any order."""
 
     def _is_done(self, labels: Tensor, history: Tensor) -> bool:
         """From each view's labels, (V, N). `history` is one number, kept between rounds."""
@@ -52,19 +52,21 @@ class RoundsMethod(FineTuningMethod):
             return [one.encoder.encode(run.data, view) for view, one in enumerate(networks)]
 
         codes = encode()
-        starts = self._first_centroids(codes, run.seed_for("k-means"))
-        target = self._target(codes, starts, 0, run.seed_for("target", 0))
+        # One k-means starts all views, so their clusters agree and no view has to be picked.
+        target = sharpened(joint_assignments(evened(codes), self._k, run.seed_for("target", 0)))
+        members = functional.one_hot(target.argmax(1), self._k).to(target)
         centroids = [
-            nn.Parameter(start[matching(soft_assignments(one, start), target)])
-            for one, start in zip(codes, starts, strict=True)
+            nn.Parameter(members.T @ one / members.sum(0).clamp(min=1)[:, None]) for one in codes
         ]
         history = torch.zeros(())
 
         def step(batch: Batch) -> Tensor:
             losses = []
             for network, own, inputs in zip(networks, centroids, batch.views, strict=True):
+                if (self.distort or self.augment) and inputs.ndim == 4:
+                    inputs = Distortion()(inputs, run.generator)
                 with run.autocast():
-                    codes, rebuilding = network.codes_and_errors(self._augmented(run, inputs))
+                    codes, rebuilding = network.codes_and_errors(inputs)
                 clustering = divergence(target[batch.rows], soft_assignments(codes, own))
                 losses.append(rebuilding.mean() + self.gamma * clustering)
             return torch.stack(losses).sum()
@@ -90,6 +92,12 @@ class RoundsMethod(FineTuningMethod):
         return self.epochs * self.steps * self.batch_size / len(run.data) * len(run.data.views)
 
 
+def joint_assignments(codes: list[Tensor], k: int, seed: int) -> Tensor:
+    """To the centroids that k-means finds in the views' codes, side by side."""
+    joined = torch.cat(codes, 1)
+    return soft_assignments(joined, k_means(joined, k, seed))
+
+
 def matching(scores: Tensor, reference: Tensor) -> Tensor:
     """The order of the columns of `scores` in which their labels agree most with the reference's.
 
@@ -105,3 +113,9 @@ def matching(scores: Tensor, reference: Tensor) -> Tensor:
 def columns_to_unit_range(values: Tensor) -> Tensor:
     low, high = values.aminmax(dim=0)
     return (values - low) / (high - low).clamp(min=1e-12)
+
+
+def evened(codes: list[Tensor]) -> list[Tensor]:
+    """Each view with the spread of the widest, which would otherwise decide the target alone."""
+    spreads = [float(one.var(0).sum().sqrt().clamp(min=1e-12)) for one in codes]
+    return [one * (max(spreads) / spread) for one, spread in zip(codes, spreads, strict=True)]

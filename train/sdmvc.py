@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import torch
+from pydantic import PositiveInt
 from torch import Tensor
 
-from .centroids import k_means
 from .fine_tuning import Share
-from .rounds import RoundsMethod, columns_to_unit_range
-from .student import sharpened, soft_assignments
-
-SCALED_FROM = 6  # views
+from .rounds import RoundsMethod, evened, joint_assignments
+from .student import sharpened
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -20,14 +17,11 @@ class SDMVC(RoundsMethod):
 
     method: ClassVar[str] = "sdmvc"
 
-    aligned: Share = 0.9  # stop once all views give this share of samples one label
-    patience: int = 3  # rounds running
+    aligned: Share = 0.95  # stop once all views give this share of samples one label
+    patience: PositiveInt = 3  # rounds running
 
     def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
-        joined = torch.cat(codes, 1)
-        if len(codes) >= SCALED_FROM:
-            joined = columns_to_unit_range(joined)
-        return sharpened(soft_assignments(joined, k_means(joined, self._k, seed)))
+        return sharpened(joint_assignments(evened(codes), self._k, seed))
 
     def _is_done(self, labels: Tensor, history: Tensor) -> bool:
         is_aligned = float((labels == labels[0]).all(0).float().mean()) > self.aligned
