@@ -33,8 +33,10 @@ def method(data, name, set_name, seed, which, settings, quarter=False):
     estimator = METHODS[which](k, random_state=seed, run_dir=run_folder(MODELS / name))
     estimator.set_params(**settings)
     if quarter:
-        shortened = estimator.get_params().keys() & {"pretrain_epochs", "epochs", "batch_size"}
-        estimator.set_params(**{one: getattr(estimator, one) // 4 for one in shortened})
+        whole = estimator._recorded_settings()
+        estimator.set_params(
+            **{n: whole[n] // 4 for n in ("pretrain_epochs", "epochs", "batch_size")}
+        )
     clusters = exported_clusters(estimator.fit(images), name, images)
     epochs = {stage: len(losses) for stage, losses in estimator.curves_.items()}
     return score(classes, clusters)._asdict() | {"k": estimator.n_clusters_, "epochs": epochs}

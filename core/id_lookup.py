@@ -15,7 +15,7 @@ _ABSOLUTE = re.compile(r"/|~/|[a-z]:/")
 class IdLookup:
     """Backslashes, letter case, the extension and the folders up to DATA make no difference."""
 
-    def __init__(self, ids: list[str], written: Iterable[str]) -> None:
+    def __init__(self, ids: list[str]) -> None:
         self.ids = ids
         self._exact = {one: row for row, one in enumerate(ids)}
         self._paths, self._short = (
@@ -28,12 +28,15 @@ class IdLookup:
             name = path.rpartition("/")[2]
             for short in {without_extension(path), name, without_extension(name)}:
                 self._short[short].append(row)
-        # A folder before an id is DATA's own if most lines have it. Otherwise it is a mistake.
+        self._usual_prefix = ""
+
+    def learn_prefix(self, written: Iterable[str]) -> None:
+        """A folder before an id is DATA's own if most lines have it. Otherwise it is a mistake."""
         usual = Counter(next(self._splits(one), ("",))[0] for one in written).most_common(1)
         self._usual_prefix = usual[0][0] if usual else ""
 
     def rows_of(self, written: str) -> list[int]:
-        """None if it is unknown, and several if it is ambiguous."""
+        """Empty if it is unknown, and several if it is ambiguous."""
         if written in self._exact:
             return [self._exact[written]]
         for prefix, rows in self._splits(written):

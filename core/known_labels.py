@@ -1,39 +1,23 @@
 """The examples and pairs that a user gives, read and checked against each other."""
 
-import os
 import re
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from .errors import InputError
 from .id_lookup import IdLookup
+from .known_lines import EXAMPLES, PAIRS, Entry, read_entries
 from .naming import cleaned_name
-from .sheets import Line, read_sheet
 
 SAME = {"same", "yes", "y", "true", "1", "+1", "1.0", "must", "mustlink", "similar"}
 DIFFERENT = {"different", "diff", "no", "n", "false", "0", "-1", "0.0", "cannot", "cannotlink"}
 
-_ID_HEADING = re.compile(
-    r"(id|image|img|file|filename|filepath|path|photo|picture|row|index|sample|item)+(name)?[ab12]?"
-    r"|(first|second|left|right|from|to|a|b)(id|image|file)?"
-)
-_NAME_HEADING = re.compile(r"(class|cluster|label|group)?name|label|class|category")
-_SAME_HEADING = re.compile(r"(is)?same((or)?different)?|relation(ship)?|link|type|label|constraint")
-
-
-class _Entry(NamedTuple):
-    place: str
-    ids: list[str]
-    value: str
-
 
 class _Link(NamedTuple):
-    entry: _Entry
+    entry: Entry
     first: int
     second: int
     is_same: bool
@@ -47,13 +31,9 @@ class KnownLabels:
 
 def read_known(ids: list[str], examples: Any, pairs: Any) -> KnownLabels:
     """`examples` is a file or {id: name}, and `pairs` a file or a list of (id, id, is_same)."""
-    named = [one for one in _entries(examples, "examples", 1, _NAME_HEADING) if one.value]
-    paired = _entries(pairs, "pairs", 2, _SAME_HEADING)
-    for given, entries, form in ((examples, named, "id,name"), (pairs, paired, "id,id,same")):
-        if given is not None and not entries:
-            what = given if isinstance(given, str | os.PathLike) else "What was given"
-            raise InputError(f"{what} has no line of the form {form}. Give at least one.")
-    lookup = IdLookup(ids, (one for entry in named + paired for one in entry.ids))
+    lookup = IdLookup(ids)
+    named, paired = read_entries(examples, EXAMPLES, lookup), read_entries(pairs, PAIRS, lookup)
+    lookup.learn_prefix(one for entry in named + paired for one in entry.ids)
     known, places = KnownLabels(), dict[int, str]()
     names = [cleaned_name(entry.value, f"{entry.place}: the name") for entry in named]
     spelling: dict[str, str] = {}  # the commonest, of names that differ only in case
@@ -73,67 +53,14 @@ def read_known(ids: list[str], examples: Any, pairs: Any) -> KnownLabels:
     return known
 
 
-def _entries(given: Any, what: str, id_count: int, value_heading: re.Pattern[str]) -> list[_Entry]:
-    if given is None:
-        return []
-    if isinstance(given, str | os.PathLike):
-        lines = _without_headings(
-            read_sheet(Path(given).expanduser(), id_count + 1), id_count, value_heading
-        )
-        title = f"{os.fspath(given)}, line"
-    else:
-        rows = given.items() if isinstance(given, Mapping) else given
-        try:
-            lines = [Line(number, list(map(str, row))) for number, row in enumerate(rows, 1)]
-        except TypeError:
-            raise InputError(f"{what} cannot be {given!r:.80}. Give a file's path.") from None
-        title = f"{what}, entry"
-    entries = []
-    for number, cells in lines:
-        if len(cells) > id_count + 1 or not all([*cells, ""][:id_count]):
-            raise InputError(
-                f"{title} {number}: {', '.join(cells)[:200]!r} is not of the form "
-                f"{'id,name' if id_count == 1 else 'id,id,same'}. Quote any text that holds the "
-                "separator, and put a header above extra columns."
-            )
-        entries.append(_Entry(f"{title} {number}", cells[:id_count], [*cells, ""][id_count]))
-    return entries
-
-
-def _without_headings(
-    lines: list[Line], id_count: int, value_heading: re.Pattern[str]
-) -> list[Line]:
-    """Under a header, columns may come in any order and among others. Titles above it are left."""
-    lines = [line for line in lines if not re.match(r"sep=.?$|#( |$)", line.cells[0])]
-    for index, (_, header) in enumerate(lines[:20]):
-        words = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
-        ids = [at for at, word in enumerate(words) if _ID_HEADING.fullmatch(word)][:id_count]
-        values = [at for at, word in enumerate(words) if value_heading.fullmatch(word)]
-        if not values and ids == list(range(id_count)) and len(words) == id_count + 1:
-            values = [id_count]
-        if len(ids) == id_count and values:
-            columns = [*ids, words.index("name") if "name" in words else values[0]]
-            return [
-                # A line longer than the header stays whole, to be refused.
-                Line(
-                    number,
-                    cells
-                    if len(cells) > len(header)
-                    else [(cells + [""] * len(header))[at] for at in columns],
-                )
-                for number, cells in lines[index + 1 :]
-                if cells != header
-            ]
-    return lines
-
-
-def _rows(entry: _Entry, lookup: IdLookup) -> list[int]:
+def _rows(entry: Entry, lookup: IdLookup) -> list[int]:
     found = [lookup.rows_of(one) for one in entry.ids]
     for written, rows in zip(entry.ids, found, strict=True):
         if not rows:
             raise InputError(
                 f"{entry.place}: the data has no id {written[:200]!r}. Ids are paths inside the "
-                f"data's folder, or row numbers from 0, such as {lookup.ids[0]!r}."
+                f"data's folder, or row numbers from 0, such as {lookup.ids[0]!r}. "
+                "A header names its columns id and name, or id1, id2 and same."
             )
         if len(rows) > 1:
             first, second = (lookup.ids[row] for row in rows[:2])
@@ -143,7 +70,7 @@ def _rows(entry: _Entry, lookup: IdLookup) -> list[int]:
     return [rows[0] for rows in found]
 
 
-def _link(entry: _Entry, lookup: IdLookup) -> _Link:
+def _link(entry: Entry, lookup: IdLookup) -> _Link:
     first, second = sorted(_rows(entry, lookup))
     word = re.sub(r"(?<=[a-z])[ _-]", "", entry.value.casefold())
     if word not in SAME | DIFFERENT:

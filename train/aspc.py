@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pydantic import PositiveInt
-
 from .dcspc import DCSPC
 
 
@@ -16,4 +14,3 @@ class ASPC(DCSPC):
 
     convolution: bool = False
     keep_decoder: bool = False
-    pretrain_epochs: PositiveInt = 50

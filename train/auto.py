@@ -13,17 +13,15 @@ from torch.nn import functional
 from .compact_encoder import compact_encoder_for
 from .contrastive import train_on_neighbours
 from .data import TrainingSet
-from .descriptor import describe_view
 from .estimator import Views
 from .fitted import Fitted
 from .frozen_views import FrozenViews
-from .graph import Graph
 from .grouping import estimate_k, group
 from .guidance import Examples
 from .guided_grouping import group_from_examples
 from .joint_looks import completed, side_by_side, useful_views
 from .neighbours import nearest_neighbours
-from .refining import finish_head, place_centroids, refine
+from .refining import finish_head, neighbours_agreement, place_centroids, refine
 from .runner import Run
 from .unit_encoder import UnitEncoder
 
@@ -42,60 +40,48 @@ class AutoCluster(FrozenViews):
     batch_size: Annotated[int, Field(ge=4)] = 256
 
     def _train(self, run: Run) -> list[Fitted]:
-        everything, distinct = run.data, run.distinct
-        run.drop_copies()  # they would be each other's only neighbours
-        data, views = run.data, range(len(run.data.views))
-        frozen = self._centred_encoders(data)
-        all_looks = [
-            frozen[view].centred(everything.values(view))
-            if view in frozen
-            else describe_view(everything, view)
-            for view in views
-        ]
-        looks = [everything.spread_out(all_looks[view], view)[distinct] for view in views]
-        useful = useful_views(looks, data.present)
-        whole = dict(
-            zip(useful, completed([looks[v] for v in useful], data.present[:, useful]), strict=True)
-        )
-        encoders = {
-            view: run.build(partial(compact_encoder_for, data, view))
+        everything, views = run.data, range(len(run.data.views))
+        frozen = self._centred_encoders(everything, run.distinct)
+        looks = [self._looks(everything, view, frozen) for view in views]  # 1. describe
+        useful = useful_views(looks, everything.present, run.distinct, run.progress)
+        # Copies would be each other's only neighbours.
+        rows = run.keep_distinct(everything.present[:, useful].any(1))
+        whole = completed([looks[view][rows] for view in useful], run.data.present[:, useful])
+
+        scratch = {
+            view: run.build(partial(compact_encoder_for, everything, view))
             for view in views
             if view not in frozen
         }
-        trained = {view: encoder for view, encoder in encoders.items() if view in useful}
-        points, learned, codes = self._learn_codes(run, trained, whole)
-        groups, sureness = self._group(run, points, learned)
+        trained = {view: encoder for view, encoder in scratch.items() if view in useful}
+        points, learned, codes = self._learn_codes(
+            run, trained, dict(zip(useful, whole, strict=True))
+        )  # 2.
+        groups, sureness = self._group(run, points, learned)  # 3.
 
-        fitted, k = [], int(groups.max()) + 1
-        for view in views:
-            has = data.present[:, view]
-            own, own_groups = looks[view][has], groups[has]
+        def fit_view(view: int) -> Fitted:
+            has = run.data.present[:, view]
+            own_rows, own_groups, all_rows = rows[has], groups[has], everything.rows_with(view)
+            final = looks[view]
+            if view in scratch and view not in trained:
+                final = everything.spread_out(scratch[view].encode(everything, view), view)
+            start = codes[view] if view in trained else final[own_rows]
+            head = place_centroids(start, own_groups, int(groups.max()) + 1, run.seed)  # 4.
+            if view in trained:  # 5.
+                refine(
+                    run, view, trained[view], head, groups, sureness, self.epochs, self.batch_size
+                )
+            if view in scratch:
+                scratch[view].learn_usual_look(run.data, view)
+                final = everything.spread_out(scratch[view].encode(everything, view), view)
             agreement = float(sureness.mean())
             if len(views) > 1:  # a view is trusted as far as its own neighbours agree
-                agreement = float(
-                    Graph(own.cpu().numpy(), 10).sureness(own_groups.cpu().numpy()).mean()
-                )
-            if view in frozen:
-                head = place_centroids(own, own_groups, k, run.seed)
-                finish_head(head, own, own_groups, agreement)
-                fitted.append(Fitted(frozen[view], head, all_looks[view], all_looks[view]))
-                continue
-            encoder = encoders[view]
-            head = place_centroids(
-                codes[view] if view in codes else encoder.encode(data, view),
-                own_groups,
-                k,
-                run.seed,
-            )
-            if view in trained:
-                refine(run, view, encoder, head, groups, sureness, self.epochs, self.batch_size)
-            encoder.learn_usual_look(data, view)
-            final = encoder.encode(everything, view)
-            finish_head(
-                head, everything.spread_out(final, view)[distinct][has], own_groups, agreement
-            )
-            fitted.append(Fitted(encoder, head, final, all_looks[view]))
-        return fitted
+                agreement = neighbours_agreement(looks[view][own_rows], own_groups)
+            finish_head(head, final[own_rows], own_groups, agreement)
+            encoder = scratch[view] if view in scratch else frozen[view]
+            return Fitted(encoder, head, final[all_rows], looks[view][all_rows])
+
+        return [fit_view(view) for view in views]
 
     def _learn_codes(
         self, run: Run, encoders: dict[int, UnitEncoder], looks: dict[int, Tensor]

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from .centroids import assign_leaving_none_empty
 from .data import Batch
-from .fine_tuning import FineTuningMethod, Share, has_settled
+from .fine_tuning import FineTuningMethod, Share, has_settled, long_enough
 from .fitted import Fitted
 from .losses import mean_squared_error
 from .runner import Run
@@ -24,7 +24,6 @@ class DCSPC(FineTuningMethod):
     convolution: bool = True  # CNN
     keep_decoder: bool = True  # LSP
     self_paced: bool = True  # SPL
-    pretrain_epochs: PositiveInt = 400
     gamma: NonNegativeFloat = 0.5
     tolerance: Share = 0.001  # delta
 
@@ -57,7 +56,7 @@ class DCSPC(FineTuningMethod):
 
         trained = network if self.keep_decoder else network.encoder
         state = {"centroids": centroids, "assigned": assigned, "admitted": admitted}
-        run.train(self._stage([trained], step, refresh, **state))
+        run.train(long_enough(self._stage([trained], step, refresh, **state), run))
         return [Fitted.around(centroids, network.encoder, run.data)]
 
 

@@ -5,16 +5,15 @@ from typing import ClassVar
 
 import numpy as np
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
 from ..core.errors import TrainingError
 from .density_peaks import density_peaks
 from .fitted import Fitted
-from .graph import Graph
 from .pretraining import AutoencoderMethod
-from .refining import finish_head, place_centroids
+from .refining import finish_head, neighbours_agreement, place_centroids
 from .runner import Run
 
 MOST_MAPPED = 20_000  # the density of each point takes all the others
@@ -29,7 +28,6 @@ class DDC(AutoencoderMethod):
     finds_k: ClassVar[bool] = True
 
     convolution: bool = True
-    pretrain_epochs: PositiveInt = 400
     ratio: PositiveFloat = 0.1  # of the map's mean distance, within which points are neighbours
 
     def _train(self, run: Run) -> list[Fitted]:
@@ -52,5 +50,5 @@ class DDC(AutoencoderMethod):
             run.progress.say(f"Found k = {found.max() + 1}. Give -k to choose another.")
         groups = torch.from_numpy(found).to(codes.device)
         head = place_centroids(codes, groups, int(found.max()) + 1, seed, MOST_CENTROIDS)
-        finish_head(head, codes, groups, float(Graph(points, 10).sureness(found).mean()))
+        finish_head(head, codes, groups, neighbours_agreement(codes, groups))
         return [Fitted(encoder, head, all_codes)]

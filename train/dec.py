@@ -4,18 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat
 from torch import Tensor, nn
 
 from .autoencoder import Autoencoder
 from .data import Batch
-from .fine_tuning import FineTuningMethod, Share, has_settled
+from .fine_tuning import FineTuningMethod, Share, has_settled, long_enough
 from .fitted import Fitted
 from .runner import Run
 from .student import divergence, sharpened, soft_assignments
-
-# Between two targets. With fewer, a small set meets the tolerance before anything has moved.
-FEWEST_STEPS = 30
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a batch's inputs and its rows of P
 
@@ -44,9 +41,7 @@ class DEC(FineTuningMethod):
             return has_settled(assigned, assignments.argmax(1), self.tolerance)
 
         stage = self._stage([network, centroids], step, refresh, target=target, assigned=assigned)
-        if len(run.data) < FEWEST_STEPS * self.batch_size:
-            stage.steps = FEWEST_STEPS
-        run.train(stage)
+        run.train(long_enough(stage, run))
         return [Fitted.around(centroids, network.encoder, run.data)]
 
     def _loss(self, run: Run, network: Autoencoder, centroids: Tensor) -> Loss:
@@ -63,5 +58,4 @@ class ConvDEC(DEC):
     method: ClassVar[str] = "convdec"
 
     convolution: bool = True
-    pretrain_epochs: PositiveInt = 400
     learning_rate: PositiveFloat = 1e-3

@@ -11,6 +11,8 @@ from .data import Batch
 from .pretraining import AutoencoderMethod
 from .runner import Run, Stage
 
+FEWEST_STEPS = 30
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -34,6 +36,13 @@ class FineTuningMethod(AutoencoderMethod):
 
     def _later(self, run: Run) -> float:
         return self.epochs / 2  # most stop early, or train only the encoder
+
+
+def long_enough(stage: Stage, run: Run) -> Stage:
+    """In a short epoch nothing moves, so a small set would meet the tolerance at once."""
+    if len(run.data) < FEWEST_STEPS * stage.batch_size:
+        stage.steps = FEWEST_STEPS
+    return stage
 
 
 def has_settled(assigned: Tensor, now: Tensor, tolerance: float) -> bool:

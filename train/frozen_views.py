@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from torch import Tensor
+
 from ..core.errors import InputError
 from ..core.intake import AnyPreparation
 from ..core.preparation import Preparation
 from ..core.source import Source
 from ..core.survey import Survey
 from .data import TrainingSet
+from .descriptor import describe_view
 from .embedding import embed
 from .encoder_choice import suits_scratch
 from .estimator import Clusterer, Start
@@ -57,11 +60,19 @@ class FrozenViews(Clusterer):
             return embed(column, preparation, self._frozen[name], self._folder, start.progress)
         return super()._load(name, preparation, column, start)
 
-    def _centred_encoders(self, data: TrainingSet) -> dict[int, PretrainedEncoder]:
+    def _centred_encoders(self, data: TrainingSet, rows: Tensor) -> dict[int, PretrainedEncoder]:
         encoders = {self._names.index(name): one for name, one in self._frozen.items()}
         for view, encoder in encoders.items():
-            encoder.centre.copy_(data.values(view).mean(0))
+            encoder.centre.copy_(data.views[view][rows[data.present[rows, view]]].mean(0))
         return encoders
+
+    @staticmethod
+    def _looks(data: TrainingSet, view: int, frozen: dict[int, PretrainedEncoder]) -> Tensor:
+        """Each sample's descriptor, or 0 if it lacks the view. A frozen encoder's codes are one."""
+        own = (
+            frozen[view].centred(data.values(view)) if view in frozen else describe_view(data, view)
+        )
+        return data.spread_out(own, view)
 
     def _side(self, seen: Survey) -> int:
         return self.size or max(super()._side(seen), SMALLEST_DEFAULT_SIDE)

@@ -28,8 +28,15 @@ class AutoencoderMethod(Clusterer):
     hidden_sizes: Sizes = (500, 500, 2000)  # of the fully connected encoder
     code_size: PositiveInt = 10
     augment: bool = False
-    pretrain_epochs: PositiveInt = 50
+    pretrain_epochs: PositiveInt | None = None  # 400 with convolution or augment, and else 50
     pretrain_learning_rate: PositiveFloat = 1e-3
+
+    @property
+    def _pretrain_epochs(self) -> int:
+        return int(self.pretrain_epochs or (400 if self.convolution or self.augment else 50))
+
+    def _recorded_settings(self) -> dict[str, Any]:
+        return super()._recorded_settings() | {"pretrain_epochs": self._pretrain_epochs}
 
     def _start(self, run: Run) -> tuple[Autoencoder, Tensor, Tensor]:
         """The pretrained network, its codes, and their k-means centroids."""
@@ -58,10 +65,10 @@ class AutoencoderMethod(Clusterer):
             with run.autocast():
                 return network.codes_and_errors(inputs)[1].mean()
 
-        sizes = self.pretrain_epochs, self.batch_size, self.pretrain_learning_rate
+        sizes = self._pretrain_epochs, self.batch_size, self.pretrain_learning_rate
         stage = Stage(run.name_for("pretraining", view), network, step, *sizes, settings)
         stage.rows, stage.shared = run.data.rows_with(view), True
-        stage.later_epochs = (len(views) - view - 1) * self.pretrain_epochs + self._later(run)
+        stage.later_epochs = (len(views) - view - 1) * self._pretrain_epochs + self._later(run)
         run.train(stage)
         return network
 

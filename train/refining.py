@@ -9,6 +9,7 @@ from torch.nn import functional
 from .centroids import k_means, nearest
 from .contrastive import STEPS_AN_EPOCH
 from .data import Batch
+from .graph import Graph
 from .head import Head, squared_distances
 from .runner import Run, Stage
 from .unit_encoder import UnitEncoder
@@ -82,6 +83,11 @@ def refine(
     )
     stage.steps, stage.one_cycle, stage.rows = STEPS_AN_EPOCH, True, run.data.rows_with(view)
     run.train(stage)
+
+
+def neighbours_agreement(codes: Tensor, groups: Tensor) -> float:
+    """How often a code's ten nearest others are in its own group."""
+    return float(Graph(codes.cpu().numpy(), 10).sureness(groups.cpu().numpy()).mean())
 
 
 def finish_head(head: Head, codes: Tensor, groups: Tensor, agreement: float) -> None:

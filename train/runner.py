@@ -69,10 +69,14 @@ class Run:
         # at the next, until it has once seen a block this large freed.
         torch.empty(30 * 2**20, dtype=torch.uint8)
 
-    def drop_copies(self) -> None:
-        """From here, `data` holds only the rows in `distinct`."""
-        self.data = self.data.subset(self.distinct)
-        self.guidance = self.guidance.moved(self._places.cpu().numpy())
+    def keep_distinct(self, wanted: Tensor) -> Tensor:
+        """Cut `data` to one copy of each wanted or guided sample, and return the rows kept."""
+        is_kept = wanted[self.distinct]
+        is_kept[self._places[torch.from_numpy(self.guidance.rows)]] = True
+        rows = self.distinct[is_kept]
+        self.data = self.data.subset(rows)
+        self.guidance = self.guidance.moved((is_kept.cumsum(0) - 1)[self._places].cpu().numpy())
+        return rows
 
     def name_for(self, stage: str, view: int) -> str:
         return f"{stage}-{self._view_names[view]}" if len(self._view_names) > 1 else stage

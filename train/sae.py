@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pydantic import PositiveInt
-
 from .fitted import Fitted
 from .pretraining import AutoencoderMethod
 from .runner import Run
@@ -28,4 +26,3 @@ class CAE(SAE):
     method: ClassVar[str] = "cae"
 
     convolution: bool = True
-    pretrain_epochs: PositiveInt = 400

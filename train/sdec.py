@@ -26,7 +26,7 @@ class SDEC(DEC):
 
     pairs: Pairs | None = None
     examples: Examples | None = None
-    pair_weight: NonNegativeFloat = 1.0
+    pair_weight: NonNegativeFloat = 10.0
 
     def _fit(self, start: Start) -> None:
         if not (len(start.guidance.pairs) or start.guidance.names):

@@ -57,6 +57,13 @@ def test_pairs_as_people_save_them(read, content):
     assert read(pairs=content, ids=list("0123")).pairs == {(0, 1): True, (1, 2): False}
 
 
+def test_a_row_that_looks_like_a_header_is_kept(read):
+    assert read("image1,label\nimage2,name", ids=["image1", "image2"]).names == {
+        0: "label",
+        1: "name",
+    }
+
+
 def test_an_id_may_be_written_as_the_table_or_the_folder_has_it(read):
     assert read("%3Dodd.png,a").names == read("=odd.png,a").names == {4: "a"}
 

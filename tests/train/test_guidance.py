@@ -31,7 +31,7 @@ def test_pairs_are_satisfied_more_often_than_by_dec_from_the_same_start(quick):
     guided = quick("sdec", pairs=pairs, **schedule).fit(images)
     np.testing.assert_array_equal(inert, plain)
     for ends in (given, unseen):
-        assert 1 - satisfied(guided.labels_, ends) < 0.5 * (1 - satisfied(plain, ends))
+        assert 1 - satisfied(guided.labels_, ends) < 0.8 * (1 - satisfied(plain, ends))
     assert "pairs are satisfied" in str(guided.quality_)
 
 

@@ -59,6 +59,16 @@ def test_a_view_of_noise_shows_and_does_no_harm(quick, views, digits, size):
     assert [line[:10] for line in said] == ["View noise"]
 
 
+def test_noise_is_set_aside_even_beside_one_view_or_where_it_stands_alone(quick, views, digits):
+    noise = np.random.default_rng(0).random((538, 2))
+    pair = quick().fit({"front": views["front"], "noise": noise})
+    assert score(digits[1], pair.labels_).acc > 0.95
+    has_more = np.arange(538) % 4 > 0
+    present = np.c_[has_more, has_more, np.ones(538, bool)]
+    three = quick().fit(views | {"noise": noise, "present": present})
+    assert score(digits[1][has_more], three.labels_[has_more]).acc > 0.95
+
+
 def test_a_photograph_view_takes_the_pretrained_encoder(
     quick, views, digits, tiny_encoder, tmp_path
 ):
