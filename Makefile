@@ -10,8 +10,9 @@ PROTOC := .venv/protoc/bin/python -m grpc_tools.protoc -I dcspc/protos=protos
 demo: .venv/train-installed
 	$(BIN)/dcspc demo
 
+# The tests' networks are too small to share among threads, so the files run side by side.
 test: lint types check-protos
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from .augmentation import Distortion
 from .data import TrainingSet
+from .head import TYPICAL_SHARE
 from .unit_encoder import UnitEncoder
 
 CODE_SIZE = 32
@@ -46,9 +47,12 @@ class CompactEncoder(UnitEncoder):
 class CompactDenseEncoder(UnitEncoder):
     kind = "compact-dense"
 
+    usual_size: Tensor
+
     def __init__(self, size: int, code_size: int) -> None:
         super().__init__(size=size, code_size=code_size)
         self._register_look(size)
+        self.register_buffer("usual_size", torch.zeros(()))
         self.layers = nn.Sequential(
             *_hidden_layer(size), *_hidden_layer(HIDDEN_SIZE), nn.Linear(HIDDEN_SIZE, code_size)
         )
@@ -58,6 +62,16 @@ class CompactDenseEncoder(UnitEncoder):
         share = min(MOST_SWAPPED, inputs.shape[1] / 500)
         swapped = torch.rand(inputs.shape, generator=generator).to(inputs.device) < share
         return torch.where(swapped, inputs.roll(1, 0), inputs)
+
+    def learn_usual_look(self, data: TrainingSet, view: int) -> None:
+        sizes = data.map(lambda inputs: inputs.square().mean(1), view)
+        self.usual_size.copy_(sizes.quantile(TYPICAL_SHARE))
+        super().learn_usual_look(data, view)
+
+    def unexplained(self, inputs: Tensor) -> Tensor:
+        """Unlike an image, a vector can lie far out along the usual axes too."""
+        beyond = (inputs.square().mean(1) - self.usual_size).clamp(min=0)
+        return super().unexplained(inputs) + beyond
 
 
 def compact_encoder_for(data: TrainingSet, view: int) -> UnitEncoder:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 FIT_ON = 20_000
 WILD_SHARE = 0.002  # at each end of a column, so that one corrupt row cannot squash the rest
-FARTHEST = 20.0  # scaled values stop here, far outside the training set and well inside fp16
+FARTHEST = 4.0  # scaled values stop here, or one corrupt row would earn a cluster of its own
 
 
 def to_signed(pixels: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import pytest
 import torch
 from PIL import Image
 from sklearn.base import clone
+from sklearn.metrics.cluster import contingency_matrix
 
 from dcspc.core.errors import DeviceError, InputError, TrainingError
 from dcspc.core.reader import open_data
@@ -92,7 +93,8 @@ def test_each_ablation_switch_changes_the_model(quick, images):
 
 def test_ddc_finds_k_and_serves_it_with_several_centroids(quick, digits):
     estimator = quick("ddc", k=None, convolution=False).fit(digits[0])
-    assert score(digits[1], estimator.labels_).acc > 0.9
+    assert 3 <= estimator.n_clusters_ <= 6  # a digit may be written in two styles
+    assert contingency_matrix(digits[1], estimator.labels_).max(0).sum() > 0.95 * len(digits[1])
     assert len(estimator.cluster_centers_) > 3 * estimator.n_clusters_
 
 

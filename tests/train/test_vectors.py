@@ -35,7 +35,10 @@ def test_awkward_features_cluster(method, quick, features, digits):
 def test_a_cluster_at_the_centre_of_two_features_is_found(quick):
     classes = np.arange(450) % 3
     points = np.random.default_rng(0).normal(size=(450, 2)) + 8 * classes[:, None]
-    assert score(classes, quick(k=None).fit(points).labels_).acc > 0.99
+    estimator = quick(k=None).fit(points)
+    assert score(classes, estimator.labels_).acc > 0.99
+    far = estimator.model_.views[0].outputs(np.float32([[40, 40], [0, 16], [8, 8]]))
+    assert (far["outlier_score"] > 1).tolist() == [True, True, False]
 
 
 def test_every_form_of_vectors_gives_one_answer(vector_model, features, tmp_path):
