@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from .folder_source import without_extension
 from .ids import path_of
 
-_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]00?)?")  # 1,000 and 1.000 could be a thousand
 _ABSOLUTE = re.compile(r"/|~/|[a-z]:/")
 
 

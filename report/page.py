@@ -55,8 +55,8 @@ def write_report(
     if labels.embedding is None or len(labels) != len(source):
         raise InputError("A report needs these images' labels. Label them with embeddings=True.")
     intake = manifest.intake(value_range)
-    labels = with_comparable_views(labels, manifest)
     groups, outliers = select_groups(labels, manifest), select_outliers(labels)
+    labels = with_comparable_views(labels, manifest)
     points = lay_out_map(labels, groups)
     shown = [row for group in groups for row in group.typical + group.doubtful]
     shown += outliers + [point[0] for point in points]

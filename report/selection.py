@@ -66,7 +66,8 @@ def select_groups(labels: Labels, manifest: Manifest) -> list[Group]:
         doubtful = by_confidence[: min(strip, len(rows) // 2)]
         # Of the surer half, those nearest to a centroid: the surest alone are extremes.
         sure = by_confidence[max(len(doubtful), min(len(rows) // 2, len(rows) - strip)) :]
-        typical = sure[np.argsort(labels.outlier_score[sure], kind="stable")][:strip]
+        lacking = np.isnan(labels.embedding[sure]).sum(1)  # samples with every view come first
+        typical = sure[np.lexsort((labels.outlier_score[sure], lacking))][:strip]
         groups.append(
             Group(clusters, manifest.names[first], rows, typical.tolist(), doubtful.tolist())
         )

@@ -88,7 +88,9 @@ def _unpack_view(tensor: _Tensor, raw: bytes | None, limits: Limits) -> Items:
     if tensor.datatype == "FP32":
         raw = np.array(tensor.contents.fp32_contents, "<f4").tobytes() if raw is None else raw
         if len(shape) != 2 or 4 * prod(shape) != len(raw):
-            raise InputError(f"The FP32 input of shape {shape} is not [N, D] features, all sent.")
+            raise InputError(
+                f"FP32 of shape {shape} is not [N, D] features, all sent. Send pixels as UINT8."
+            )
         return unpack_vectors(raw, shape[1])
     if tensor.datatype != "BYTES":
         raise InputError(

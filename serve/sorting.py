@@ -11,7 +11,7 @@ from ..core.arrays import ValueRange
 from ..core.decoding import true_extension
 from ..core.errors import InputError
 from ..core.folder_source import OUTPUT_MARKER
-from ..core.intake import AnyPreparation
+from ..core.intake import Intake
 from ..core.labels import Labels
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
@@ -63,13 +63,7 @@ class Sorter:
                 if cluster >= 0:
                     is_doubtful = confidence < self.min_confidence
                     target = staging / (DOUBTFUL if is_doubtful else names[cluster])
-                    views = intake.views_of(item).items()
-                    places = [target / name if len(intake) > 1 else target for name in intake.names]
-                    self._place(
-                        [(places[v], intake.preparations[v], one) for v, one in views],
-                        row,
-                        len(intake) > 1,
-                    )
+                    self._place(item, row, target, intake)
                     self.doubtful += is_doubtful
                     self.sorted += not is_doubtful
                 task.advance()
@@ -77,30 +71,28 @@ class Sorter:
             group.rename(self.folder / group.name)
         staging.rmdir()
 
-    def _place(
-        self, views: list[tuple[Path, AnyPreparation, Item]], row: int, has_views: bool
-    ) -> None:
-        """A sample's files get one name, so that they pair again."""
-        originals = {}
-        for folder, preparation, item in views:
+    def _place(self, sample: Item | Sample, row: int, target: Path, intake: Intake) -> None:
+        views = intake.views_of(sample)
+        files = [Path(item) for item in views.values() if isinstance(item, str | os.PathLike)]
+        stem = str(row)
+        if files:
+            name = os.fsencode(files[0].stem)[:LONGEST_STEM].decode(errors="ignore").lstrip(".")
+            # A sample's views get one name that no other sample has, so that they pair again.
+            stem = (name or "image") + (f"-{row}" if len(intake) > 1 else "")
+        for view, item in views.items():
+            folder = target / intake.names[view] if len(intake) > 1 else target
             folder.mkdir(parents=True, exist_ok=True)
+            how = intake.preparations[view]
             if not isinstance(item, str | os.PathLike):
-                preparation.save(item, folder / str(row))
-            elif preparation.kind == "vector":
-                originals[folder, ".npy"] = Path(item)
-            else:
-                originals[folder, true_extension(Path(item))] = Path(item)
-        name = os.fsencode(next(iter(originals.values()), Path()).stem)
-        stem = name[:LONGEST_STEM].decode(errors="ignore").lstrip(".") or "image"
-        if has_views:  # two samples of one name would be paired, whichever views each has
-            stem += f"-{row}"
-        while any(os.path.lexists(folder / f"{stem}{end}") for folder, end in originals):
-            stem += f"-{row}"
-        for (folder, extension), original in originals.items():
+                how.save(item, folder / stem)
+                continue
+            extension = ".npy" if how.kind == "vector" else true_extension(Path(item))
+            while os.path.lexists(path := folder / f"{stem}{extension}"):
+                stem += f"-{row}"
             if self.copy:
-                shutil.copy2(original, folder / f"{stem}{extension}")
+                shutil.copy2(item, path)
             else:
-                (folder / f"{stem}{extension}").symlink_to(original.resolve())
+                path.symlink_to(Path(item).resolve())
 
 
 def folder_names(manifest: Manifest) -> list[str]:

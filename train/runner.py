@@ -73,7 +73,7 @@ class Run:
         """Cut `data` to one copy of each wanted or guided sample, and return the rows kept."""
         is_kept = wanted[self.distinct]
         is_kept[self._places[torch.from_numpy(self.guidance.rows)]] = True
-        rows = self.distinct[is_kept]
+        rows: Tensor = self.distinct[is_kept]
         self.data = self.data.subset(rows)
         self.guidance = self.guidance.moved((is_kept.cumsum(0) - 1)[self._places].cpu().numpy())
         return rows

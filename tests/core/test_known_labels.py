@@ -64,6 +64,11 @@ def test_a_row_that_looks_like_a_header_is_kept(read):
     }
 
 
+def test_a_number_that_could_be_a_thousand_is_not_read_as_one(read):
+    with pytest.raises(InputError, match="no id '1,000'"):
+        read("1,000;a\n0;b", ids=list("012"))
+
+
 def test_an_id_may_be_written_as_the_table_or_the_folder_has_it(read):
     assert read("%3Dodd.png,a").names == read("=odd.png,a").names == {4: "a"}
 

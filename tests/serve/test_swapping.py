@@ -27,7 +27,8 @@ def point(tmp_path, models):
 
 
 def test_no_call_fails_or_mixes_models_during_swaps(point, models, images, until):
-    right = {one.model_id: one for one in (Labeler(m).label(images) for m in models.values())}
+    answers = (Labeler(models[method]).label(images) for method in ("auto", "dcspc"))
+    right = {one.model_id: one for one in answers}
     done, seen = threading.Event(), set()
 
     def call(client):
