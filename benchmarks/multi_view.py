@@ -79,6 +79,7 @@ def method(data, name, set_name, seed, which, knows_k=True):
 def published_seconds(views, device):
     """From a few epochs of each view, on the same core and straight after `auto`."""
     arrays = [one[..., None] if one.ndim == 3 else np.float32(one) for one in views.values()]
+    arrays = [np.ascontiguousarray(one) for one in arrays]
     run = Run(TrainingSet(arrays, torch.device(device)), 0, False, None, Progress())
     timed = SDMVC(pretrain_epochs=TIMED_EPOCHS, batch_size=PUBLISHED_BATCH)
     started = time.perf_counter()

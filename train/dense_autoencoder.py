@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from .autoencoder import Autoencoder
 from .encoder import Encoder
+from .hidden_linear import HiddenLinear
 
 
 class DenseEncoder(Encoder):
@@ -32,6 +33,5 @@ class DenseAutoencoder(Autoencoder):
 
 
 def _layers(sizes: Sequence[int]) -> Sequence[nn.Module]:
-    """With a ReLU after each but the last."""
-    pairs = ((nn.Linear(*pair), nn.ReLU(inplace=True)) for pair in pairwise(sizes))
-    return [layer for pair in pairs for layer in pair][:-1]
+    pairs = ((HiddenLinear(a, b), nn.ReLU(inplace=True)) for a, b in pairwise(sizes[:-1]))
+    return [*(layer for pair in pairs for layer in pair), nn.Linear(sizes[-2], sizes[-1])]

@@ -14,6 +14,7 @@ from dcspc.train.dcspc import admit
 from dcspc.train.graph import Graph, normalised_cut
 from dcspc.train.grouping import estimate_k, group
 from dcspc.train.head import Head
+from dcspc.train.hidden_linear import HiddenLinear
 from dcspc.train.losses import mean_squared_error
 
 
@@ -68,6 +69,19 @@ def test_the_autoencoder_rebuilds_any_shape(shape):
 def test_the_subpixel_layer_equals_a_transposed_convolution():
     layer, maps = SubpixelDeconv(4, 3), torch.randn(2, 4, 5, 6)
     torch.testing.assert_close(layer(maps), layer.deconv(maps))
+
+
+def test_skipping_idle_units_leaves_the_gradients_as_they_are():
+    layer, inputs = HiddenLinear(500, 2000), torch.rand(8, 500, requires_grad=True)
+
+    def gradients():
+        loss = layer(inputs).relu_().square().sum()
+        return torch.autograd.grad(loss, [inputs, *layer.parameters()])
+
+    skipping = gradients()
+    layer.eval()
+    torch.testing.assert_close(skipping, gradients())
+    assert (skipping[2] == 0).float().mean() > 0.1
 
 
 def test_distortion_moves_each_image_its_own_way_and_paints_no_border():
