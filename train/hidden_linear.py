@@ -15,7 +15,7 @@ class HiddenLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         is_plain_cpu = input.is_cpu and not torch.is_autocast_enabled("cpu")
         if self.training and is_plain_cpu and self.weight.numel() >= WORTHWHILE_FROM:
-            output: Tensor = _SkippingIdleUnits.apply(input, self.weight, self.bias)
+            output: Tensor = _SkippingIdleUnits.apply(input, self.weight, self.bias)  # type: ignore[no-untyped-call]
             return output
         return super().forward(input)
 
