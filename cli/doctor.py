@@ -12,7 +12,8 @@ LEAST_AGREEMENT = 0.99
 def doctor(
     model: options.Model,
     data: Annotated[
-        Path | None, Argument(metavar="[DATA]", help="Images to try. Default: random patterns.")
+        list[Path] | None,
+        Argument(metavar="[DATA]...", help="Images to try. Default: random patterns."),
     ] = None,
     views: options.Views = None,
     device: options.Device = "auto",

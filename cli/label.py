@@ -21,6 +21,9 @@ def label(
         Literal["csv", "jsonl"], Option("--format", help="For standard output.")
     ] = "csv",
     embeddings: Annotated[bool, Option("--embeddings", help="Add each image's vector.")] = False,
+    runner_up: Annotated[
+        bool, Option("--runner-up", help="Add the second-best cluster and its score.")
+    ] = False,
     sort_into: Annotated[
         Path | None, Option(help="Fill this new or empty folder with a sub-folder a cluster.")
     ] = None,
@@ -28,6 +31,8 @@ def label(
     min_confidence: Annotated[float, Option(help="Sort images below this into _doubtful.")] = 0.0,
     outlier_threshold: options.OutlierThreshold = None,
     value_range: options.ValueRange = None,
+    bands: options.Bands = None,
+    frame: options.Frame = None,
     replace: Annotated[bool, Option("--replace", help="Write over any file at --output.")] = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
@@ -56,17 +61,22 @@ def label(
         tls_ca,
         threads=threads,
         ray=ray,
-        value_range=options.parse_range(value_range),
         outlier_threshold=outlier_threshold,
+        **options.stated(value_range, bands, frame),
     ) as labeling:
         if output or sorter:
             summary = label_to_files(
-                labeling, source, output, sorter=sorter, embeddings=embeddings, replace=replace,
-                verbose=True,
+                labeling, source, output, sorter=sorter, embeddings=embeddings, runner_up=runner_up,
+                replace=replace, verbose=True,
             )  # fmt: skip
         else:
             summary = label_to_stream(
-                labeling, source, sys.stdout.buffer, form, embeddings=embeddings
+                labeling,
+                source,
+                sys.stdout.buffer,
+                form,
+                embeddings=embeddings,
+                runner_up=runner_up,
             )
     say(summary)
     if output:

@@ -21,16 +21,7 @@ from .train import train
 
 # The first import of each that the base install lacks.
 EXTRA_OF = {"ray": "ray"} | dict.fromkeys(
-    (
-        "torch",
-        "onnx",
-        "onnxscript",
-        "safetensors",
-        "transformers",
-        "faiss",
-        "psutil",
-        "webencodings",
-    ),
+    ("torch", "onnx", "onnxscript", "safetensors", "transformers", "faiss", "psutil"),
     "train",
 )
 

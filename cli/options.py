@@ -21,7 +21,11 @@ ModelOrServer = Annotated[
     str, Argument(metavar="MODEL", help="A model folder, grpc://HOST:PORT, or grpcs:// for TLS.")
 ]
 Data = Annotated[
-    Path | None, Argument(metavar="[DATA]", help="A folder, an image, an .npy or .npz file.")
+    list[Path] | None,
+    Argument(
+        metavar="[DATA]...",
+        help="Folders and images, a list of them, or an .npy, .npz, .csv or .parquet file.",
+    ),
 ]
 Views = Annotated[
     list[str] | None,
@@ -33,7 +37,15 @@ Precision = Annotated[
     Literal["fp32", "fp16", "int8"], Option(help="Kept only if 99% of labels agree with fp32.")
 ]
 ValueRange = Annotated[
-    str | None, Option(metavar="LOW,HIGH", help="Black and white, for floats or 16-bit images.")
+    str | None, Option(metavar="LOW,HIGH", help="The values of black and white.")
+]
+Bands = Annotated[
+    str | None,
+    Option(metavar="N,N,...", help="Use only these, counted from 1: such as 4,3,2 or 1-8."),
+]
+Frame = Annotated[
+    str | None,
+    Option(metavar="WHICH", help="Of a stack: a number from 1, middle, max, min, mean or bands."),
 ]
 OutlierThreshold = Annotated[
     float | None, Option(help="Mark images whose outlier_score is above this. Default: 1.")
@@ -47,7 +59,11 @@ def say(text: object) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def parse_range(text: str | None) -> tuple[float, float] | None:
+def stated(value_range: str | None, bands: str | None, frame: str | None) -> dict[str, Any]:
+    return {"value_range": _parse_range(value_range), "bands": bands, "frame": frame}
+
+
+def _parse_range(text: str | None) -> tuple[float, float] | None:
     if text is None:
         return None
     try:
@@ -57,10 +73,10 @@ def parse_range(text: str | None) -> tuple[float, float] | None:
     return low, high
 
 
-def open_source(data: Path | None, views: list[str] | None) -> "Source":
-    from ..core.reader import check_view_name, open_data
+def open_source(data: list[Path] | None, views: list[str] | None) -> "Source":
+    from ..core.reader import check_view_name, open_data, open_paths
 
-    if (data is None) == (not views):
+    if bool(data) == bool(views):
         raise InputError("Give either DATA, or --view NAME=PATH for each view.")
     paths = {}
     for view in views or []:
@@ -69,7 +85,7 @@ def open_source(data: Path | None, views: list[str] | None) -> "Source":
             raise InputError(f"Cannot use --view {view}. Give NAME=PATH, with each name once.")
         check_view_name(name)
         paths[name] = path
-    return open_data(data or paths)
+    return open_paths(data) if data else open_data(paths)
 
 
 def is_server(model: str) -> bool:

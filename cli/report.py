@@ -13,6 +13,8 @@ def report(
     output: Annotated[Path, Option("--output", "-o", help="The HTML file.")] = Path("report.html"),
     outlier_threshold: options.OutlierThreshold = None,
     value_range: options.ValueRange = None,
+    bands: options.Bands = None,
+    frame: options.Frame = None,
     replace: Annotated[bool, Option("--replace", help="Write over any file at --output.")] = False,
     device: options.Device = "auto",
     token_file: options.TokenFile = None,
@@ -23,13 +25,11 @@ def report(
     from ..report import check_report_path, write_report
 
     check_report_path(output, replace)
-    source, levels = options.open_source(data, views), options.parse_range(value_range)
+    source, stated = options.open_source(data, views), options.stated(value_range, bands, frame)
     with options.open_model(
-        model, device, token_file, tls_ca, value_range=levels, outlier_threshold=outlier_threshold
+        model, device, token_file, tls_ca, outlier_threshold=outlier_threshold, **stated
     ) as labeling:
         labels, manifest = labeling.label_with_manifest(source, embeddings=True, verbose=True)
     curves = {} if options.is_server(model) else read_curves(model, manifest)
-    write_report(
-        output, source, labels, manifest, curves=curves, value_range=levels, replace=replace
-    )
+    write_report(output, source, labels, manifest, curves=curves, replace=replace, **stated)
     options.say(f"Report: {output}")

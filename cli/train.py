@@ -41,6 +41,8 @@ def train(
         bool, Option("--crop", help="Cut to the centre instead of stretching.")
     ] = False,
     value_range: options.ValueRange = None,
+    bands: options.Bands = None,
+    frame: options.Frame = None,
     max_images: Annotated[
         int | None, Option(help="Fit on a sample. Default: 8,000 if pretrained, else 100,000.")
     ] = None,
@@ -69,7 +71,7 @@ def train(
         "encoder": encoder,
         "size": size,
         "crop": crop,
-        "value_range": options.parse_range(value_range),
+        **options.stated(value_range, bands, frame),
         "max_images": max_images,
         "epochs": epochs,
         "pretrain_epochs": pretrain_epochs,
@@ -90,12 +92,11 @@ def train_and_save(
     estimator: "Clusterer", source: "Source", folder: Path, precision: Any = "fp32"
 ) -> "Manifest":
     from ..core.curves import write_curves
-    from ..core.files import replacing
     from ..core.folder_source import OUTPUT_MARKER
     from ..core.model_folder import MANIFEST, run_folder
+    from ..core.training_table import write_training_table
     from ..export import export_model, match_clusters
     from ..report import write_report
-    from ..serve import tables
 
     replacing_one = (folder / MANIFEST).exists()
     run = run_folder(folder)
@@ -117,13 +118,14 @@ def train_and_save(
         verbose=True,
     )
     labels = estimator.training_labels(manifest)
-    with replacing(run / "labels.csv") as partial, partial.open("wb") as table:
-        tables.write([labels], table, "csv")
+    table = write_training_table(
+        folder, manifest, estimator.training_outputs(), labels.id, labels.error
+    )
     write_curves(folder, manifest, estimator.curves_)
     report = run / "report.html"
     write_report(report, fitted_on, labels, manifest, curves=estimator.curves_, replace=True)
     say(estimator.quality_)
-    say(f"Model:  {folder}\nLabels: {run / 'labels.csv'}\nReport: {report}")
+    say(f"Model:  {folder}\nLabels: {table}\nReport: {report}")
     return manifest
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from .arrays import as_batch, as_rows
+from .arrays import as_batch, as_rows, with_band_axis
 from .errors import InputError, first_line
 from .source import Chunk, MemorySource, Source, identity_of, row_ids
 
@@ -26,7 +26,9 @@ class ArraySource(Source):
         if self._name == "features" and len(self._shape) != 2:
             raise InputError(f"`features` in {path} has shape {self._shape}. Save it as (N, D).")
         check = as_batch if self._name == "images" else as_rows
-        check(np.broadcast_to(np.zeros((), self._dtype), self._shape))  # refuse odd forms now
+        self._band_axis = self._stated_band_axis()
+        # Refuse odd forms now.
+        check(self._as_stated(np.broadcast_to(np.zeros((), self._dtype), self._shape)))
         if not prod(self._shape):
             raise InputError(f"{path} holds no images: its shape is {self._shape}.")
 
@@ -36,7 +38,7 @@ class ArraySource(Source):
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         with self._stream() as stream:
             if self._fortran_order:  # no image is stored in one piece
-                yield from MemorySource(npy.read_array(stream)).chunks(size, start)
+                yield from MemorySource(self._as_stated(npy.read_array(stream))).chunks(size, start)
                 return
             _read_header(stream)
             image_bytes = prod(self._shape[1:]) * self._dtype.itemsize
@@ -44,7 +46,8 @@ class ArraySource(Source):
             for first in range(start, len(self), size):
                 count = min(size, len(self) - first)
                 images = np.frombuffer(stream.read(count * image_bytes), self._dtype)
-                yield Chunk(row_ids(first, count), as_rows(images.reshape(count, *self._shape[1:])))
+                images = self._as_stated(images.reshape(count, *self._shape[1:]))
+                yield Chunk(row_ids(first, count), as_rows(images))
 
     def fingerprint(self) -> str:
         return identity_of(self.path).hex()
@@ -66,8 +69,15 @@ class ArraySource(Source):
             array: NDArray[Any] = arrays[name]
         return array
 
+    def _stated_band_axis(self) -> Any:
+        is_stated = "band_axis" in self._names and len(self._shape) == 4
+        return self.beside("band_axis").tolist() if is_stated else None
+
+    def _as_stated(self, images: NDArray[Any]) -> NDArray[Any]:
+        return images if self._band_axis is None else with_band_axis(images, self._band_axis)
+
     def _only_input(self) -> str:
-        candidates = [name for name in self._names if name != "labels"]
+        candidates = [name for name in self._names if name not in ("labels", "band_axis")]
         for name in ("images", "features"):
             if name in candidates:
                 return name

@@ -1,124 +1,201 @@
-"""An image file becomes an upright picture: 8-bit, or an array if it is deeper."""
+"""An image file, a PIL image or an array becomes an upright picture."""
 
 import io
 import os
-import re
-from typing import Any
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, Any
 
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageFile, ImageSequence, UnidentifiedImageError
 
+from .arrays import as_array, as_image
 from .errors import ImageError, first_line
+from .frames import choices_for, reduced
+from .raster import MAX_PIXELS, Picture, Raster, check_size, turned
+from .salvage import without_metadata
 
-FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "PPM")
-MAX_PIXELS = 256_000_000  # the largest phone sensors give 200 million
+PILLOWS_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "PPM")
+ANIMATED_FORMATS = ("PNG", "WEBP", "GIF", "AVIF")
+TIFF_HEADERS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 pillow_heif.register_heif_opener()
 Image.init()
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit would refuse real photographs
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Pillow's parser of EXIF warns of damage that makes no difference to the picture.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
 
-Picture = Image.Image | NDArray[Any]
 Encoded = bytes | str | os.PathLike[str]
 
-_DEEP_COLOUR = re.compile(r"(RGB[AX]?;16)([BLN])")
+_UPRIGHT_BY: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
-def decode(file: Encoded, side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
-    """Read a file's first frame. A JPEG is decoded at reduced size, but no smaller than `side`."""
-    try:
-        with _open(file) as image:
-            if image.width * image.height > max_pixels:
-                raise Image.DecompressionBombError
-            if side:
-                image.draft(None, (side, side))
-            if _has_deep_colour(image):
-                return _deep_colour(image, file)
-            image.load()
-            return upright(image)
-    except Image.DecompressionBombError:
-        raise ImageError(f"larger than the limit of {max_pixels:,} pixels") from None
-    except UnidentifiedImageError:
-        empty = not (file if isinstance(file, bytes) else os.path.getsize(file))
-        raise ImageError("empty file" if empty else "not an image in a known format") from None
-    except Exception as error:  # a damaged file can make a decoder raise nearly anything
-        if isinstance(error, OSError) and error.filename:
-            raise ImageError(f"cannot open the file: {error.strerror}") from error
-        raise ImageError(f"damaged image: {first_line(error)}") from error
+@dataclass(frozen=True)
+class Decoder:
+    side: int | None = None  # a JPEG is decoded at reduced size, but no smaller than this
+    max_pixels: int = MAX_PIXELS
+    frame: str | None = None
+    as_released: bool = False  # for formats 1 and 2: a TIFF is its first page
+
+    def __call__(self, item: object) -> Picture:
+        if isinstance(item, ImageError):  # from a data set that could not give this item
+            raise item
+        if isinstance(item, Image.Image):
+            item = _file_of_unread_tiff(item) or item
+        elif hasattr(item, "__array__") and not isinstance(item, bytes | str):
+            values = as_image(as_array(item))
+            check_size(values.shape[1], values.shape[0], max(self.max_pixels, values.size))
+            return Raster(values, "bare")
+        try:
+            if isinstance(item, bytes | str | os.PathLike):
+                with _opened(item) as stream:
+                    return self._read(stream)
+            if isinstance(item, Image.Image):
+                item.load()
+                return _upright(item, _orientation(item))
+        except ImageError:
+            raise
+        except Image.DecompressionBombError:
+            raise ImageError(f"larger than the limit of {self.max_pixels:,} pixels") from None
+        except UnidentifiedImageError:
+            raise ImageError("not an image in a known format") from None
+        except Exception as error:  # a damaged file can make a decoder raise nearly anything
+            if isinstance(error, OSError) and error.filename:
+                raise ImageError(f"cannot open the file: {error.strerror}") from error
+            raise ImageError(f"damaged image: {first_line(error)}") from error
+        raise ImageError(f"a {type(item).__name__} is not an array, a path, bytes or a PIL image")
+
+    def _read(self, stream: IO[bytes]) -> Picture:
+        if not (header := stream.read(4)):
+            raise ImageError("empty file")
+        stream.seek(0)
+        if header in TIFF_HEADERS:
+            from .tiff import read_tiff
+
+            first_page = self.as_released and not self.frame
+            picture = read_tiff(stream, self.max_pixels, self.frame, first_page)
+            return _upright(picture, 1) if isinstance(picture, Image.Image) else picture
+        try:
+            return self._read_with_pillow(stream)
+        except (ImageError, Image.DecompressionBombError):
+            raise
+        except Exception:
+            if header[:2] not in (b"\x89P", b"\xff\xd8"):
+                raise
+            stream.seek(0)
+            bare, exif = without_metadata(stream.read())
+            return self._read_with_pillow(io.BytesIO(bare), exif)
+
+    def _read_with_pillow(self, stream: IO[bytes], exif: bytes | None = None) -> Picture:
+        image = Image.open(stream, formats=PILLOWS_FORMATS)
+        check_size(*image.size, self.max_pixels)
+        if exif:
+            image.info["exif"] = exif
+        if self.side:
+            image.draft(None, (self.side, self.side))
+        if self.frame and image.format in ANIMATED_FORMATS and getattr(image, "is_animated", False):
+            return _upright(self._frame_of(image), _orientation(image))
+        if image.format == "PNG" and image.tile[0].args in self._deep_modes:
+            return _deep_png(image, stream)
+        image.load()
+        return _upright(image, _orientation(image))
+
+    @property
+    def _deep_modes(self) -> tuple[str, ...]:
+        """Of these, Pillow keeps only the high byte, which leaves 12-bit data 16 levels."""
+        return ("RGB;16B", "RGBA;16B") if self.as_released else ("RGB;16B", "RGBA;16B", "LA;16B")
+
+    def _frame_of(self, animation: Any) -> Image.Image:
+        width, height = animation.size
+        check_size(width, height, self.max_pixels, 4 * width * height * animation.n_frames)
+        choices = choices_for([("frames", animation.n_frames)], self.frame)
+        frames = [one.convert("RGBA") for one in ImageSequence.Iterator(animation)]
+        return Image.fromarray(reduced(np.array(frames), choices))
 
 
 def looks_like_image(path: str) -> bool:
     """Whether a file's header is that of an image, whatever its name."""
     try:
-        with _open(path):
-            return True
+        true_extension(path)
     except Image.DecompressionBombError:
         return True
     except Exception:
         return False
+    return True
 
 
-def true_extension(path: os.PathLike[str]) -> str:
+def true_extension(path: str | os.PathLike[str]) -> str:
     """The usual extension of the format that an image file really has."""
-    with _open(path) as image:
-        name = str(image.format).lower()
-    return "." + {"jpeg": "jpg", "mpo": "jpg", "heif": "heic"}.get(name, name)
+    with _opened(path) as stream:
+        header = stream.read(4)
+        for start, extension in (
+            (TIFF_HEADERS, ".tiff"),
+            (b"\x89PNG", ".png"),
+            (b"\xff\xd8\xff", ".jpg"),
+        ):
+            if header.startswith(start):
+                return extension
+        name = str(Image.open(stream, formats=PILLOWS_FORMATS).format).lower()
+    return ".heic" if name == "heif" else f".{name}"
 
 
-def upright(image: Image.Image) -> Picture:
-    """Apply the EXIF rotation and leave one of the modes L, RGB and RGBA, or an array."""
-    image = _rotated(image)
+def _opened(file: Encoded) -> IO[bytes]:
+    """Decoders get only a stream, so a path and its bytes cannot be read in two ways."""
+    return io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb")
+
+
+def _file_of_unread_tiff(image: Any) -> str | None:
+    """Pillow misreads several kinds of TIFF, so one that is only opened is read from its file."""
+    is_unread = image.format == "TIFF" and image.tile and not image.is_animated
+    return image.filename if is_unread and os.path.isfile(image.filename) else None
+
+
+def _orientation(image: Image.Image) -> object:
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:  # damaged EXIF fails in many ways, and the picture is none the worse
+        return None
+
+
+def _upright(image: Image.Image, orientation: object) -> Picture:
     if image.mode.startswith(("I", "F")):
-        deep = np.asarray(image)
-        # Pillow widens 16-bit PGM and signed TIFF to 32 bits.
+        deep = turned(np.atleast_3d(np.asarray(image)), orientation)
+        # Pillow widens 16-bit PGM to 32 bits.
         if image.mode.startswith("I") and deep.min() >= 0 and deep.max() <= 0xFFFF:
-            return deep.astype(np.uint16)
-        return deep
+            deep = deep.astype(np.uint16)
+        return Raster(deep, "picture")
+    if orientation in _UPRIGHT_BY:
+        image = image.transpose(_UPRIGHT_BY[orientation])
     if image.has_transparency_data:
         return image.convert("RGBA")
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        srgb = ImageCms.createProfile("sRGB")
-        return (
-            ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-        )
+        with suppress(ImageCms.PyCMSError):  # the profile is damaged, or not one of inks
+            srgb, inks = ImageCms.createProfile("sRGB"), io.BytesIO(profile)
+            return ImageCms.profileToProfile(image, inks, srgb, outputMode="RGB") or image
     if image.mode in ("L", "RGB"):
         return image
     return image.convert("L" if image.mode == "1" else "RGB")
 
 
-def _open(file: Encoded) -> ImageFile.ImageFile:
-    return Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=FORMATS)
+def _deep_png(image: ImageFile.ImageFile, stream: IO[bytes]) -> Raster:
+    import imagecodecs
 
-
-def _rotated(image: Image.Image) -> Image.Image:
-    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return image if orientation == 1 else ImageOps.exif_transpose(image)
-
-
-def _raw_mode(tile: ImageFile._Tile) -> str:
-    return str(tile.args[0] if isinstance(tile.args, tuple) else tile.args)
-
-
-def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
-    if image.mode not in ("RGB", "RGBA") or image.format not in ("PNG", "TIFF") or not image.tile:
-        return False
-    return all(_DEEP_COLOUR.fullmatch(_raw_mode(tile)) for tile in image.tile)
-
-
-def _deep_colour(image: ImageFile.ImageFile, file: Encoded) -> NDArray[np.uint16]:
-    """Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit data 16 levels.
-
-    Decoding again with the byte order reversed gives the low byte.
-    """
-    with _open(file) as again:
-        for index, tile in enumerate(again.tile):
-            mode = _raw_mode(tile)
-            swapped = mode[:-1] + ("L" if mode.endswith("B") else "B")
-            args = (swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped
-            again.tile[index] = tile._replace(args=args)
-        again.load()
-        low = np.asarray(_rotated(again), np.uint16)
-    image.load()
-    return (np.asarray(_rotated(image), np.uint16) << 8 | low).astype(np.uint16)
+    stream.seek(0)
+    bare, exif = without_metadata(stream.read())
+    image.info.setdefault("exif", exif or b"")  # or Pillow would decode it all to look for one
+    values: NDArray[Any] = turned(imagecodecs.png_decode(bare), _orientation(image))
+    if image.mode == "RGB":
+        return Raster(values[..., :3], "picture")
+    return Raster(values[..., :-1], "picture", values[..., -1])

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 import sqlite3
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,16 @@ EXTENSIONS = frozenset(
 OUTPUT_MARKER = ".dcspc-output"  # in folders that dcspc fills, so that they are not read back
 
 
+# Thumbnails, bins and snapshots. `trash` and `recycled` could be a pile's own classes.
+_LEFTOVER = re.compile(
+    r"(?i:__MACOSX|@(eaDir|Recycle|Recently-Snapshot|__thumb|Transcode|tmp|sharebin|SynoResource)"
+    r"|\#(recycle|snapshot)|~snapshot|\$RECYCLE\.BIN|System Volume Information|lost\+found"
+    r"|Network Trash Folder|Temporary Items|_vti_cnf)|RECYCLE[RD]|FOUND\.\d{3}"
+)
+
+Kind = Callable[[str], bool]  # whether the file at a path earns a row
+
+
 class FolderSource(Source):
     """Files come in the byte order of their relative paths.
 
@@ -30,6 +42,7 @@ class FolderSource(Source):
     """
 
     in_files = True
+    may_repeat = False
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -37,24 +50,26 @@ class FolderSource(Source):
         # A temporary table on disk sorts millions of names in flat memory.
         self._listing = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._listing.close)
-        self._listing.execute("CREATE TABLE files (path BLOB PRIMARY KEY) WITHOUT ROWID")
-        for earns_a_row in (_is_image, _is_vector):
-            self.passed_over = 0
-            rows = ((os.fsencode(path),) for path in self._walk(earns_a_row))
-            self._count = self._listing.executemany("INSERT INTO files VALUES (?)", rows).rowcount
+        columns = f"place, path BLOB {'UNIQUE' * self.may_repeat}, PRIMARY KEY (place, path)"
+        self._listing.execute(f"CREATE TABLE files ({columns}) WITHOUT ROWID")
+        for kind in (is_image, _is_vector):
+            self.other_files, self.other_folders = 0, Counter()
+            rows = ((place, os.fsencode(path)) for place, path in self._files(kind))
+            insert = "INSERT OR IGNORE INTO files VALUES (?, ?)"
+            self._count = self._listing.executemany(insert, rows).rowcount
             if self._count > 0:
                 break
         if self._count < 1:
             raise InputError(
-                f"There are no images under {root} ({self.passed_over} other files). "
-                "Give a folder of images, or an .npy or .npz file."
+                f"There are no images under {root} ({self.passed_over_text() or 'it is empty'}). "
+                "Give a folder of images, or one array or table file."
             )
 
     def __len__(self) -> int:
         return self._count
 
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
-        query = "SELECT path FROM files ORDER BY path LIMIT -1 OFFSET ?"
+        query = "SELECT path FROM files ORDER BY place, path LIMIT -1 OFFSET ?"
         cursor, prefix = self._listing.execute(query, (start,)), self._prefix
         while rows := cursor.fetchmany(size):
             paths = [prefix + os.fsdecode(path) for (path,) in rows]
@@ -62,7 +77,7 @@ class FolderSource(Source):
 
     def fingerprint(self) -> str:
         digest, prefix = hashlib.sha256(), os.fsencode(self._prefix)
-        for (path,) in self._listing.execute("SELECT path FROM files ORDER BY path"):
+        for (path,) in self._listing.execute("SELECT path FROM files ORDER BY place, path"):
             try:
                 digest.update(path + stamp_of(os.stat(prefix + path)))
             except OSError:
@@ -72,8 +87,12 @@ class FolderSource(Source):
     def true_labels(self) -> NDArray[Any]:
         return folder_names_in(self.ids(), self.root)
 
-    def _walk(self, earns_a_row: Callable[[os.DirEntry[str]], bool]) -> Iterator[str]:
-        folders, linked_folders, seen = [""], list[str](), set()
+    def _files(self, kind: Kind) -> Iterator[tuple[int, str]]:
+        """Each relative path, with the place of the argument that names it."""
+        return ((0, path) for path in self._walk(kind, "", set()))
+
+    def _walk(self, kind: Kind, start: str, seen: set[Path]) -> Iterator[str]:
+        folders, linked_folders = [start], list[str]()
         # Links come last, so that a folder which is also linked to keeps its real name.
         while folders or linked_folders:
             linked_folders.sort(reverse=True)
@@ -83,7 +102,8 @@ class FolderSource(Source):
                 continue
             seen.add(real)
             try:
-                if relative and (folder / OUTPUT_MARKER).exists():
+                if relative and (is_leftover(folder.name) or (folder / OUTPUT_MARKER).exists()):
+                    self.other_folders[folder.name] += 1
                     continue
                 entries = os.scandir(folder)
             except OSError as error:
@@ -95,17 +115,19 @@ class FolderSource(Source):
                     if entry.name.startswith("."):
                         continue
                     path = relative + entry.name
-                    if entry.name == "__MACOSX":
-                        self.passed_over += 1
-                    elif entry.is_symlink() and os.path.isdir(entry.path):
-                        if not self.root.resolve().is_relative_to(Path(entry.path).resolve()):
+                    if entry.is_symlink() and os.path.isdir(entry.path):
+                        if (
+                            not (self.root / start)
+                            .resolve()
+                            .is_relative_to(Path(entry.path).resolve())
+                        ):
                             linked_folders.append(path + "/")
                     elif entry.is_dir(follow_symlinks=False):
                         folders.append(path + "/")
-                    elif earns_a_row(entry):
+                    elif _earns_a_row(entry, kind):
                         yield path
                     else:
-                        self.passed_over += 1
+                        self.other_files += 1
 
 
 def folder_names_in(ids: list[str], root: object) -> NDArray[Any]:
@@ -124,12 +146,22 @@ def without_extension(path: str) -> str:
     return stem if stem and extension.lower() in EXTENSIONS | {"npy"} else path
 
 
-def _is_vector(entry: os.DirEntry[str]) -> bool:
-    return entry.name.lower().endswith(".npy") and entry.is_file()
+def is_leftover(folder_name: str) -> bool:
+    return bool(_LEFTOVER.fullmatch(folder_name))
 
 
-def _is_image(entry: os.DirEntry[str]) -> bool:
-    named_as_image = entry.name.rpartition(".")[2].lower() in EXTENSIONS
-    if entry.is_symlink() and not os.path.exists(entry.path):
-        return named_as_image  # a broken link gets a row with its error
-    return entry.is_file() and (named_as_image or looks_like_image(entry.path))
+def is_named_as_image(path: str) -> bool:
+    return path.rpartition(".")[2].lower() in EXTENSIONS
+
+
+def is_image(path: str) -> bool:
+    return is_named_as_image(path) or looks_like_image(path)
+
+
+def _is_vector(path: str) -> bool:
+    return path.lower().endswith(".npy")
+
+
+def _earns_a_row(entry: os.DirEntry[str], kind: Kind) -> bool:
+    is_broken_link = entry.is_symlink() and not os.path.exists(entry.path)  # it gets its error
+    return (is_broken_link or entry.is_file()) and kind(entry.path)

@@ -15,9 +15,11 @@ _ABSOLUTE = re.compile(r"/|~/|[a-z]:/")
 class IdLookup:
     """Backslashes, letter case, the extension and the folders up to DATA make no difference."""
 
-    def __init__(self, ids: list[str]) -> None:
+    def __init__(self, ids: list[str], by_row_too: bool = False) -> None:
         self.ids = ids
         self._exact = {one: row for row, one in enumerate(ids)}
+        if by_row_too:
+            self._exact |= {str(row): row for row in range(len(ids))}
         self._paths, self._short = (
             defaultdict[str, list[int]](list),
             defaultdict[str, list[int]](list),

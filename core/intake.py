@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from .decoding import MAX_PIXELS
 from .errors import InputError
 from .preparation import Item, Items, Preparation, Sample
+from .raster import MAX_PIXELS
 from .vectors import VectorPreparation
 
 AnyPreparation = Preparation | VectorPreparation

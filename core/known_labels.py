@@ -29,9 +29,9 @@ class KnownLabels:
     pairs: dict[tuple[int, int], bool] = field(default_factory=dict)  # whether they are the same
 
 
-def read_known(ids: list[str], examples: Any, pairs: Any) -> KnownLabels:
+def read_known(ids: list[str], examples: Any, pairs: Any, by_row_too: bool = False) -> KnownLabels:
     """`examples` is a file or {id: name}, and `pairs` a file or a list of (id, id, is_same)."""
-    lookup = IdLookup(ids)
+    lookup = IdLookup(ids, by_row_too)
     named, paired = read_entries(examples, EXAMPLES, lookup), read_entries(pairs, PAIRS, lookup)
     lookup.learn_prefix(one for entry in named + paired for one in entry.ids)
     known, places = KnownLabels(), dict[int, str]()

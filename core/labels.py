@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .manifest import Manifest
 
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+
 UNREADABLE = -1
+_BLANKS: dict[str, Any] = {"i": UNREADABLE, "f": np.nan, "b": False}
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,9 @@ class Labels:
     embedding: NDArray[np.float32] | None  # (N, D), on request
     model_id: str
     revision: str  # of the manifest: it also changes with a name or the threshold
+    # On request: the best cluster that does not act as one with `cluster`, or -1, and its score.
+    runner_up: NDArray[np.int64] | None = None
+    runner_up_score: NDArray[np.float32] | None = None
 
     def __len__(self) -> int:
         return len(self.cluster)
@@ -43,7 +51,33 @@ class Labels:
             self.embedding[rows] if embeddings and self.embedding is not None else None,
             self.model_id,
             self.revision,
+            None if self.runner_up is None else self.runner_up[rows],
+            None if self.runner_up_score is None else self.runner_up_score[rows],
         )
+
+    def without_runner_up(self) -> Self:
+        return replace(self, runner_up=None, runner_up_score=None)
+
+    def to_arrow(self) -> "pyarrow.Table":
+        """The table's columns. What an unreadable image lacks is null."""
+        import pyarrow
+
+        columns = {}
+        for name, values in self._columns().items():
+            if isinstance(values, list):
+                columns[name] = pyarrow.array(values, pyarrow.string())
+            elif name != "embedding":
+                columns[name] = pyarrow.array(values, from_pandas=True)  # NaN becomes null
+        if self.embedding is not None:
+            rows = [
+                None if bad else row for bad, row in zip(self.error, self.embedding, strict=True)
+            ]
+            columns["embedding"] = pyarrow.array(rows, pyarrow.list_(pyarrow.float32()))
+        return pyarrow.table(columns)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Needs pandas, which dcspc does not install."""
+        return self.to_arrow().to_pandas()
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -62,17 +96,14 @@ class Labels:
         """The same labels, with the rows that have an error marked unreadable."""
         if not any(errors):
             return self
-        failed, embedding = np.array(errors) != "", self.embedding
-        return replace(
-            self,
-            cluster=np.where(failed, UNREADABLE, self.cluster),
-            name=["" if error else name for name, error in zip(self.name, errors, strict=True)],
-            confidence=np.where(failed, np.nan, self.confidence),
-            outlier_score=np.where(failed, np.nan, self.outlier_score),
-            outlier=self.outlier & ~failed,
-            error=errors,
-            embedding=None if embedding is None else np.where(failed[:, None], np.nan, embedding),
-        )
+        failed = np.array(errors) != ""
+        blanked: dict[str, Any] = {
+            name: np.where(failed, _BLANKS[values.dtype.kind], values.T).T
+            for name, values in self._columns().items()
+            if isinstance(values, np.ndarray)
+        }
+        names = ["" if error else name for name, error in zip(self.name, errors, strict=True)]
+        return replace(self, name=names, error=errors, **blanked)
 
     def _columns(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -91,9 +122,16 @@ class LabelMaker:
     def __call__(
         self, outputs: dict[str, NDArray[Any]], ids: list[str], errors: list[str]
     ) -> Labels:
-        cluster, confidence = outputs["cluster"], outputs["confidence"]
+        cluster, confidence, scores = outputs["cluster"], outputs["confidence"], outputs["scores"]
+        is_own, rows = self._same_group[cluster], np.arange(len(cluster))
+        others = np.where(is_own, -1, scores)
+        runner_up = others.argmax(1)
+        its_score = others[rows, runner_up]
         if self._has_shared_names:
-            confidence = (outputs["scores"] * self._same_group[cluster]).sum(1).clip(max=1)
+            confidence = (scores * is_own).sum(1).clip(max=1)
+            its_score = (scores * self._same_group[runner_up]).sum(1).clip(max=1)
+            is_alone = is_own[rows, runner_up]
+            runner_up[is_alone], its_score[is_alone] = UNREADABLE, np.nan
         return Labels(
             id=ids,
             cluster=cluster,
@@ -105,4 +143,6 @@ class LabelMaker:
             embedding=outputs.get("embedding"),
             model_id=self._manifest.model_id,
             revision=self._revision,
+            runner_up=runner_up,
+            runner_up_score=its_score,
         ).with_errors(errors)

@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from .arrays import ValueRange
 from .errors import InputError, ModelError
 from .intake import AnyPreparation, Intake
+from .reading import NOTHING_STATED, Stated
 
-FORMAT_VERSION = 2  # the newest that this release reads; 2 added vectors and several views
+FORMAT_VERSION = 3  # the newest that this release reads. Add a field with `added_later`.
+
+_SINCE_FORMAT_3 = {"reading", "trim", "columns"}  # of a preparation
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # never a path out of the folder
 Precision = Literal["fp32", "fp16", "int8"]
@@ -68,8 +70,8 @@ class Manifest(BaseModel):
         """For each cluster, the first one with its name. Clusters that share a name act as one."""
         return [self.names.index(name) if name else own for own, name in enumerate(self.names)]
 
-    def intake(self, value_range: ValueRange | None = None) -> Intake:
-        return Intake({view.name: view.preparation.with_range(value_range) for view in self.views})
+    def intake(self, stated: Stated = NOTHING_STATED) -> Intake:
+        return Intake({view.name: view.preparation.with_stated(stated) for view in self.views})
 
     def with_outlier_threshold(self, threshold: float | None) -> Self:
         if threshold is None:
@@ -104,6 +106,8 @@ class Manifest(BaseModel):
 
 def oldest_format_for(views: list[View]) -> int:
     """So that an older release goes on reading all that it can serve."""
+    if any(view.preparation.model_dump().keys() & _SINCE_FORMAT_3 for view in views):
+        return 3
     return 1 if [view.preparation.kind for view in views] == ["image"] else 2
 
 

@@ -1,4 +1,4 @@
-"""Giving clusters names. Only the manifest changes."""
+"""Giving clusters names. In the model, only the manifest changes."""
 
 import json
 import unicodedata
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from .errors import InputError
 from .manifest import Manifest
 from .model_folder import StrPath, read_manifest, write_manifest
+from .training_table import follow_names
 
 LONGEST_NAME = 100
 
@@ -33,6 +34,7 @@ def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifes
         updated[cluster] = cleaned_name(name, f"The name of cluster {cluster}")
     manifest = manifest.model_copy(update={"names": updated})
     write_manifest(model, manifest)
+    follow_names(model, manifest)
     return manifest
 
 

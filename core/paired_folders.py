@@ -4,6 +4,7 @@ import hashlib
 import os
 import sqlite3
 import weakref
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import groupby, islice
 from typing import Any
@@ -23,7 +24,8 @@ class PairedFolders(Source):
 
     def __init__(self, folders: Mapping[str, FolderSource]) -> None:
         self._folders = dict(folders)
-        self.passed_over = sum(folder.passed_over for folder in folders.values())
+        self.other_files = sum(folder.other_files for folder in folders.values())
+        self.other_folders = sum((folder.other_folders for folder in folders.values()), Counter())
         self._listing = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._listing.close)
         self._listing.execute(

@@ -23,6 +23,7 @@ class PairedRows(Source):
                 f"The views have unequal numbers of rows: {found}. Give every view a row for "
                 "each sample, and mark the missing ones in `present`, or with None in a list."
             )
+        self._ids = _shared_ids(columns)
         shape = (counts.pop(), len(columns))
         if present is None:
             present = np.ones(shape, bool)
@@ -57,7 +58,8 @@ class PairedRows(Source):
                 }
                 for row, has in enumerate(self._present[first : first + size].tolist())
             ]
-            yield Chunk(row_ids(first, len(samples)), samples)
+            ids = self._ids[first : first + size] if self._ids else row_ids(first, len(samples))
+            yield Chunk(ids, samples)
 
     def fingerprint(self) -> str:
         parts = [f"{name}={column.fingerprint()}" for name, column in self._columns.items()]
@@ -65,3 +67,17 @@ class PairedRows(Source):
 
     def true_labels(self) -> NDArray[Any]:
         return next(iter(self._columns.values())).true_labels()
+
+
+def _shared_ids(columns: Mapping[str, Source]) -> list[str]:
+    """Tables that name their rows must agree, or the wrong ones would be paired."""
+    named = {name: one.ids() for name, one in columns.items() if one.has_own_ids}
+    first, ids = next(iter(named.items()), ("", []))
+    for name, others in named.items():
+        for row, (one, other) in enumerate(zip(ids, others, strict=True)):
+            if one != other:
+                raise InputError(
+                    f"Row {row} is {one} in {first}, and {other} in {name}. Views are paired by "
+                    "row, so sort their tables the same way."
+                )
+    return ids

@@ -1,23 +1,29 @@
 """The one way that an image becomes network input, in training, labelling and serving."""
 
-import os
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from .arrays import ValueRange, as_image, needs_range, to_uint8
-from .decoding import MAX_PIXELS, Encoded, Picture, decode, upright
-from .errors import ImageError, InputError, first_line
+from .arrays import Ready
+from .bars import inside_bars
+from .decoding import Encoded
+from .errors import ImageError, InputError
+from .levels import ValueRange
+from .raster import MAX_PIXELS, as_raster
+from .reading import NOTHING_STATED, Pixels, Reading, Stated, counted
+from .stored import added_later
 
-Item = Encoded | Picture
+Item = Encoded | Image.Image | NDArray[Any]
 Sample = Mapping[str, Item]  # the views that one object has, by name
 Items = Sequence[Item | Sample] | NDArray[Any]  # an array is (N, H, W, C), or (N, D) of features
-Pixels = NDArray[np.uint8]
+
+_released = cache(Reading.released)
 
 
 class Preparation(BaseModel):
@@ -31,14 +37,34 @@ class Preparation(BaseModel):
     kind: Literal["image"] = "image"
     height: int = Field(gt=0)
     width: int = Field(gt=0)
-    channels: Literal[1, 3]
+    channels: int = Field(gt=0)
     crop: bool = False  # cut the centre to the target's shape, where the default stretches
-    value_range: ValueRange | None = None  # black and white of floats and wide integers
-    white_16_bit: int | None = Field(None, gt=0)
+    value_range: ValueRange | None = None  # formats 1 and 2 have these two in place of `reading`
+    white_16_bit: int | None = Field(default=None, gt=0)
+    reading: Reading | None = added_later(None)
+    trim: bool = added_later(False)  # black bars
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        how = self.how
+        taken = [len(how.bands)] if how.bands else [how.band_count] if how.band_count else [1, 3]
+        counts = {len(one.ranges) for one in how.levels.values()}
+        if self.channels not in taken or counts - {1, self.channels}:
+            raise ValueError("the channels, bands and levels do not agree")
+        return self
+
+    @property
+    def how(self) -> Reading:
+        return self.reading or _released(self.value_range, self.white_16_bit)
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.height, self.width, self.channels
+
+    @property
+    def input_shape(self) -> tuple[int, int, int]:
+        """What a caller sends, before any bands are chosen."""
+        return self.height, self.width, self.how.band_count or self.channels
 
     @property
     def batch_size(self) -> int:
@@ -46,18 +72,30 @@ class Preparation(BaseModel):
         return min(64, max(4, 200_000 // (self.height * self.width)))
 
     def __str__(self) -> str:
-        colour = "colour" if self.channels == 3 else "grey"
-        return f"{self.width}x{self.height} {colour}" + (", centre crop" if self.crop else "")
+        how, text = self.how, "colour" if self.channels == 3 else "grey"
+        if how.bands:
+            text = f"in band{'s' * (len(how.bands) > 1)} {','.join(map(str, how.bands))}"
+            text += f" of {how.band_count}" * bool(how.band_count)
+        elif how.band_count:
+            text = f"in {counted(how.band_count)}"
+        choices = {
+            f"frame {how.frame}": how.frame,
+            "less black bars": self.trim,
+            "centre crop": self.crop,
+        }
+        return ", ".join([f"{self.width}x{self.height} {text}", *filter(choices.get, choices)])
 
-    def with_range(self, value_range: ValueRange | None) -> Self:
-        """The same preparation for images whose black and white the user has stated."""
-        if value_range is None:
+    def with_stated(self, stated: Stated) -> Self:
+        """The same preparation, for images of which the user has said more."""
+        if stated == NOTHING_STATED:
             return self
-        black, white = map(float, value_range)
-        if not (np.isfinite([black, white]).all() and black < white):
-            raise InputError(f"The value range {black:g}..{white:g} is empty. Give LOW below HIGH.")
-        white_16_bit = int(white) if black == 0 and white >= 255 else self.white_16_bit
-        return self.model_copy(update={"value_range": (black, white), "white_16_bit": white_16_bit})
+        taken = (1, 3) if self.how.takes_pictures else (self.channels,)
+        if stated.bands and len(stated.bands) not in taken:
+            raise InputError(
+                f"The model takes {' or '.join(map(counted, taken))}, and --bands chooses "
+                f"{len(stated.bands)}. Choose as many."
+            )
+        return self.model_copy(update={"reading": self.how.with_stated(stated)})
 
     def check(self, items: Items) -> None:
         """Refuse at once an array of which no row could be labelled."""
@@ -69,37 +107,35 @@ class Preparation(BaseModel):
 
     def prepare(self, item: Item | Sample, max_pixels: int = MAX_PIXELS) -> Pixels:
         """uint8 (H, W, C), or an ImageError."""
-        if isinstance(item, np.ndarray) and item.dtype == np.uint8 and item.shape == self.shape:
-            return item
+        if isinstance(item, np.ndarray) and self._is_ready(item, item.shape):
+            return np.asarray(item)
+        if isinstance(item, Ready):
+            raise ImageError(f"was prepared to the shape {item.shape}, not to {self.shape}")
         # Half as much again leaves the resampling filter something to work on.
-        image = self.picture(item, max(self.height, self.width) * 3 // 2, max_pixels)
-        mode, size = "RGB" if self.channels == 3 else "L", (self.width, self.height)
-        if image.mode != mode:
+        side = max(self.height, self.width) * 3 // 2
+        image = self.how.pixels(item, self.channels == 1, side, max_pixels)
+        box = inside_bars(image) if self.trim else None
+        if isinstance(image, np.ndarray):
+            bands = (Image.fromarray(image[..., band]) for band in range(self.channels))
+            return np.dstack([np.asarray(self._resized(band, box)) for band in bands])
+        if image.mode != (mode := "RGB" if self.channels == 3 else "L"):
             image = image.convert(mode)
-        if image.size != size:
-            resize = ImageOps.fit if self.crop else Image.Image.resize
-            image = resize(image, size, Image.Resampling.BICUBIC)
-        return np.frombuffer(image.tobytes(), np.uint8).reshape(self.shape)
+        return np.frombuffer(self._resized(image, box).tobytes(), np.uint8).reshape(self.shape)
 
-    def picture(
-        self, item: Item | Sample, side: int | None = None, max_pixels: int = MAX_PIXELS
-    ) -> Image.Image:
-        """Upright, opaque and 8-bit, in its own shape and colours."""
-        picture = picture_of(item, side, max_pixels)
-        if isinstance(picture, np.ndarray):
-            pixels = self._scaled(picture)
-            picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-        return _without_transparency(picture)
+    def picture(self, item: Item | Sample, side: int | None = None) -> Image.Image:
+        """For people. Of many bands, the first third is red, the next green and the last blue."""
+        image = self.how.pixels(item, self.channels == 1, side, MAX_PIXELS)
+        if isinstance(image, Image.Image):
+            return image
+        thirds = np.array_split(image, min(3, self.channels), 2)
+        colours = [third.mean(2).astype(np.uint8) for third in thirds]
+        return Image.fromarray(np.dstack([*colours, colours[0]][:3]))
 
     def prepare_all(self, items: Items, max_pixels: int = MAX_PIXELS) -> tuple[Pixels, list[str]]:
         """uint8 (N, H, W, C), and each image's error or "". An unreadable image stays black."""
         self.check(items)
         errors = [""] * len(items)
-        if (
-            isinstance(items, np.ndarray)
-            and items.dtype == np.uint8
-            and items.shape[1:] == self.shape
-        ):
+        if isinstance(items, np.ndarray) and self._is_ready(items, items.shape[1:]):
             return np.ascontiguousarray(items), errors
         pixels = np.zeros((len(items), *self.shape), np.uint8)
         for row, item in enumerate(items):
@@ -107,46 +143,29 @@ class Preparation(BaseModel):
                 pixels[row] = self.prepare(item, max_pixels)
             except ImageError as error:
                 errors[row] = str(error)
+            except MemoryError:
+                errors[row] = "too large for the memory that is free"
         return pixels, errors
 
     def save(self, item: Item, stem: Path) -> None:
-        self.picture(item).save(f"{stem}.png")
+        """In a file that gets the same label."""
+        if self.how.takes_pictures and "uint8" not in self.how.levels:
+            self.picture(item).save(f"{stem}.png")
+            return
+        import tifffile
 
-    def _scaled(self, image: NDArray[Any]) -> Pixels:
-        if (
-            image.shape[2] == 4
-            and needs_range(image)
-            and image[..., 3].min() == image[..., 3].max()
-        ):
-            image = image[..., :3]  # an even alpha has its own scale, and says nothing
-        return to_uint8(image, self.value_range, self.white_16_bit)
+        values = as_raster(self.how.decoder()(item)).values
+        layout: dict[str, Any] = {"planarconfig": "contig"} if values.shape[2] > 1 else {}
+        tifffile.imwrite(f"{stem}.tiff", values, photometric="minisblack", **layout)
 
+    def _is_ready(self, values: NDArray[Any], shape: tuple[int, ...]) -> bool:
+        if values.dtype != np.uint8 or shape != self.shape:
+            return False
+        return isinstance(values, Ready) or (self.how.leaves_8_bit_alone and not self.trim)
 
-def picture_of(item: object, side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
-    """An upright 8-bit image, or an array of shape (H, W, C) with its own type."""
-    if isinstance(item, bytes | str | os.PathLike):
-        picture = decode(item, side, max_pixels)
-    elif isinstance(item, Image.Image):
-        try:
-            picture = upright(item)
-            if isinstance(picture, Image.Image):
-                picture.load()
-        except (OSError, ValueError) as error:  # Pillow reads lazily
-            raise ImageError(f"damaged image: {first_line(error)}") from error
-    elif hasattr(item, "__array__"):
-        return as_image(np.asarray(item))
-    else:
-        raise ImageError(f"a {type(item).__name__} is not an array, a path, bytes or a PIL image")
-    return np.atleast_3d(picture) if isinstance(picture, np.ndarray) else picture
-
-
-def _without_transparency(image: Image.Image) -> Image.Image:
-    """Lay the picture on white, or on black if all that shows of it is white."""
-    if image.mode != "RGBA":
-        return image
-    alpha = image.getchannel("A")
-    brightness = np.array(image.convert("L").histogram(alpha))
-    is_white = brightness @ np.arange(256) > 230 * brightness.sum()
-    backdrop = Image.new("RGB", image.size, "black" if is_white else "white")
-    backdrop.paste(image, mask=alpha)
-    return backdrop
+    def _resized(self, image: Image.Image, box: tuple[int, int, int, int] | None) -> Image.Image:
+        image = image.crop(box) if box else image
+        if image.size == (size := (self.width, self.height)):
+            return image
+        resize = ImageOps.fit if self.crop else Image.Image.resize
+        return resize(image, size, Image.Resampling.BICUBIC)

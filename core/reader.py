@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,17 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .array_source import ArraySource, names_in
-from .decoding import looks_like_image
+from .arrays import as_array
 from .errors import InputError
-from .folder_source import EXTENSIONS, FolderSource
+from .folder_source import FolderSource, is_image, is_named_as_image
 from .intake import NUMBERED_VIEW
+from .library_data import from_library
+from .listed_files import ListedFiles
 from .paired_folders import PairedFolders
 from .paired_rows import PairedRows
+from .path_list import TABLE_SUFFIXES, lists_paths, read_paths
 from .preparation import Item, Sample
-from .source import MemorySource, Source, single_file
+from .source import MemorySource, PathsSource, Source, single_file
 
 Data = Source | Item | Iterable[Item | Sample] | NDArray[Any] | Mapping[str, Any]
 
@@ -27,22 +30,36 @@ NOT_VIEWS = ("present", "labels")  # as in an .npz file
 
 
 def open_data(data: Data) -> Source:
-    """A folder, an image file, an .npy or .npz file, an array or a list; or these by view name."""
+    """A path, an array, a table, a data set or a list; or these by view name."""
     if isinstance(data, Source):
         return data
     if isinstance(data, str | os.PathLike):
         return _open_path(Path(data).expanduser())
     if isinstance(data, bytes | Image.Image):
         return MemorySource([data])
+    if (source := from_library(data)) is not None:
+        return source
     if isinstance(data, Mapping):
         return _open_views(data)
     if hasattr(data, "__array__"):
-        array = np.asarray(data)
+        array = as_array(data)
         holds_paths_or_objects = array.ndim == 1 and array.dtype.kind in "OU"
-        return MemorySource(array.tolist() if holds_paths_or_objects else array)
+        return _open_list(array.tolist()) if holds_paths_or_objects else MemorySource(array)
     if isinstance(data, Iterable):
-        return MemorySource(list(data))
+        return _open_list(list(data))
     raise InputError(f"A {type(data).__name__} is not images. Give an array, a path or a list.")
+
+
+def open_paths(paths: Sequence[Path]) -> Source:
+    """The DATA of a command."""
+    if len(paths) == 1:
+        return open_data(paths[0])
+    for path in paths:
+        if not os.path.lexists(path.expanduser()):
+            raise InputError(f"There is no file or folder {path}. Check the path.")
+        if path.suffix.lower() in (".npz", ".parquet"):
+            raise InputError(f"{path} cannot be joined with other data. Give it alone.")
+    return ListedFiles(paths)
 
 
 def check_view_name(name: object) -> None:
@@ -60,9 +77,30 @@ def _open_path(path: Path) -> Source:
         raise InputError(f"There is no file or folder {path}. Check the path.")
     if path.suffix.lower() in (".npy", ".npz"):
         return _open_arrays(path)
-    if path.suffix[1:].lower() in EXTENSIONS or looks_like_image(os.fspath(path)):
+    if path.suffix.lower() in (".parquet", ".pq"):
+        from .table_source import from_parquet
+
+        return from_parquet(path)
+    if is_image(os.fspath(path)):
         return single_file(path)
-    raise InputError(f"{path} is not an image. Give a folder, an image, or an .npy or .npz file.")
+    if lists_paths(path):
+        return ListedFiles(read_paths(path))
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        from .csv_table import from_csv
+
+        return from_csv(path)
+    raise InputError(
+        f"{path} is not an image, and lists none that exists. Give folders, images, a list of "
+        "their paths, or an .npy, .npz, .csv or .parquet file."
+    )
+
+
+def _open_list(items: list[Any]) -> Source:
+    if not items or not all(isinstance(one, str | os.PathLike) for one in items):
+        return MemorySource(items)
+    if any(not is_named_as_image(os.fspath(one)) and os.path.isdir(one) for one in items):
+        return ListedFiles(items)
+    return PathsSource(items)
 
 
 def _open_arrays(path: Path) -> Source:

@@ -10,6 +10,7 @@ from .errors import InputError
 SEPARATORS = (",", ";", "\t", "|", " ")
 LARGEST_BYTES = 64 * 2**20
 JUDGED_ON = 200  # lines
+JUDGED_ON_CHARACTERS = 2**20
 
 
 class Line(NamedTuple):
@@ -17,14 +18,14 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def read_sheet(path: Path, width: int) -> list[Line]:
-    """Without blank lines. The separator is the one that most often gives `width` cells."""
+def read_text(path: Path, largest_bytes: int, remedy: str, errors: str = "strict") -> str:
+    """With plain newlines."""
     import webencodings
 
     try:
-        if path.stat().st_size > LARGEST_BYTES:
-            raise InputError(f"{path} is over {LARGEST_BYTES >> 20} MB. Give a shorter list.")
-        text, _ = webencodings.decode(path.read_bytes(), "utf-8", "strict")  # follows a BOM
+        if path.stat().st_size > largest_bytes:
+            raise InputError(f"{path} is over {largest_bytes >> 20:,} MB. {remedy}")
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors)  # follows a BOM
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -32,17 +33,29 @@ def read_sheet(path: Path, width: int) -> list[Line]:
         raise InputError(
             f"{path}, line {number}: this is not UTF-8 text. Save the file as CSV UTF-8."
         ) from None
-    start = "".join(text.splitlines(keepends=True)[:JUDGED_ON])
+    return str(text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def start_of(text: str) -> str:
+    """The lines that a file's layout is judged on."""
+    end = text.find("\n", JUDGED_ON_CHARACTERS)
+    return "\n".join(text[: end if end > 0 else None].split("\n")[:JUDGED_ON])
+
+
+def read_sheet(path: Path, width: int) -> list[Line]:
+    """Without blank lines. The separator is the one that most often gives `width` cells."""
+    text = read_text(path, LARGEST_BYTES, "Give a shorter list.")
+    start = start_of(text)
 
     def fit(separator: str) -> tuple[bool, int]:
-        count = sum(len(line.cells) >= width for line in _lines(path, start, separator))
+        count = sum(len(line.cells) >= width for line in split_lines(path, start, separator))
         # Spaces are in many names, so they separate only where nothing else does.
         return count > 0 and separator != " ", count
 
-    return _lines(path, text, max(SEPARATORS, key=fit))
+    return split_lines(path, text, max(SEPARATORS, key=fit))
 
 
-def _lines(path: Path, text: str, separator: str) -> list[Line]:
+def split_lines(path: Path, text: str, separator: str) -> list[Line]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     lines, number = [], 1
     try:

@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import as_rows
+from .decoding import Decoder
 from .errors import ImageError, InputError
 from .ids import id_of
 from .intake import AnyPreparation
-from .preparation import Item, Items, Sample, picture_of
+from .preparation import Item, Items, Sample
+from .raster import as_raster
 from .vectors import is_vector, vector_of
 
 
@@ -26,8 +28,10 @@ class Chunk:
 
 
 class Source(ABC):
-    passed_over = 0  # visible files that are not images
+    other_files = 0  # visible ones that are not images
+    other_folders: Counter[str] = Counter()  # noqa: RUF012 (replaced, never added to)
     in_files = False
+    has_own_ids = False  # for its rows, where row numbers would be usual
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -35,6 +39,20 @@ class Source(ABC):
     @abstractmethod
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         """The images from row `start` on, always in the same order."""
+
+    @property
+    def passed_over(self) -> int:
+        return self.other_files + self.other_folders.total()
+
+    def passed_over_text(self) -> str:
+        files, folders = self.other_files, self.other_folders.total()
+        names = [id_of(name) for name, _ in self.other_folders.most_common(3)]
+        kinds = ", ".join(names + ["..."] * (len(self.other_folders) > 3))
+        parts = {
+            f"{files:,} other file{'s' * (files > 1)}": files,
+            f"{folders:,} thumbnail, bin or output folder{'s' * (folders > 1)} ({kinds})": folders,
+        }
+        return " and ".join(filter(parts.get, parts))
 
     def views(self) -> dict[str, int]:
         """How many samples have each named view. Plain images and vectors have none."""
@@ -54,7 +72,7 @@ class Source(ABC):
     def true_labels(self) -> NDArray[Any]:
         raise InputError(
             "The data has no true labels. Give a folder with one sub-folder a class, "
-            "or an .npz file with a `labels` array."
+            "an .npz file with a `labels` array, or a table with a `label` column."
         )
 
     def subset(self, rows: Sequence[int]) -> "Source":
@@ -71,7 +89,7 @@ class Source(ABC):
                     ids.append(image_id)
             start += len(chunk.ids)
         subset = MemorySource(items, ids)
-        subset.passed_over = self.passed_over
+        subset.other_files, subset.other_folders = self.other_files, self.other_folders
         return subset
 
     def take(self, rows: Sequence[int]) -> list[Any]:
@@ -118,10 +136,15 @@ def identity_of(item: Item | Sample) -> bytes:
     if isinstance(item, bytes):
         return hashlib.sha256(item).digest()
     try:
-        values = vector_of(item) if is_vector(item) else np.asarray(picture_of(item))
+        values = vector_of(item) if is_vector(item) else _values_of(item)
     except ImageError:
         return b""
     return hashlib.sha256(f"{values.dtype}{values.shape}".encode() + values.tobytes()).digest()
+
+
+def _values_of(item: object) -> NDArray[Any]:
+    raster = as_raster(Decoder()(item))
+    return raster.values if raster.alpha is None else np.dstack([raster.values, raster.alpha])
 
 
 def row_ids(start: int, count: int) -> list[str]:
@@ -157,6 +180,13 @@ class MemorySource(Source):
             items = self.items[first : first + size]
             ids = self._ids[first : first + size] if self._ids else row_ids(first, len(items))
             yield Chunk(ids, items)
+
+
+class PathsSource(MemorySource):
+    """A list of paths in Python. They are its ids, and examples may still give row numbers."""
+
+    def __init__(self, paths: Sequence[str | os.PathLike[str]]) -> None:
+        super().__init__(paths, [id_of(os.fspath(one).replace(os.sep, "/")) for one in paths])
 
 
 def single_file(path: os.PathLike[str]) -> MemorySource:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from numbers import Number
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -11,11 +11,14 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from .arrays import ValueRange
+from .arrays import as_array
 from .errors import ImageError, InputError, first_line
+from .named_rows import header_of, places_of
 from .preparation import Items
+from .reading import Stated
+from .stored import added_later
 
 Vectors = NDArray[np.float32]
 
@@ -30,9 +33,16 @@ class VectorPreparation(BaseModel):
 
     kind: Literal["vector"] = "vector"
     size: int = Field(gt=0)
+    columns: tuple[str, ...] | None = added_later(None)  # their names, if they had any
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.columns is not None and len(self.columns) != self.size:
+            raise ValueError("columns needs one name a feature")
+        return self
 
     @classmethod
-    def of(cls, items: Iterable[object]) -> Self:
+    def of(cls, items: Sequence[object]) -> Self:
         """For the usual length among `items`."""
         sizes, error = Counter[int](), ""
         for item in items:
@@ -42,7 +52,8 @@ class VectorPreparation(BaseModel):
                 error = error or str(problem)
         if not sizes:
             raise InputError(f"None of the vectors can be read. The first one's error: {error}.")
-        return cls(size=sizes.most_common(1)[0][0])
+        names = header_of(items[0]).names
+        return cls(size=len(names) if names else sizes.most_common(1)[0][0], columns=names)
 
     @property
     def shape(self) -> tuple[int]:
@@ -55,7 +66,7 @@ class VectorPreparation(BaseModel):
     def __str__(self) -> str:
         return f"{self.size:,} features"
 
-    def with_range(self, value_range: ValueRange | None) -> Self:
+    def with_stated(self, stated: Stated) -> Self:
         return self
 
     def check(self, items: Items) -> None:
@@ -65,19 +76,22 @@ class VectorPreparation(BaseModel):
             raise InputError(f"The model takes vectors of {self.size} features, not {found}.")
 
     def prepare(self, item: object) -> Vectors:
-        vector = vector_of(item)
+        vector = self._in_order(vector_of(item), item)
         if len(vector) != self.size:
             raise ImageError(f"has {len(vector)} features, and the model takes {self.size}")
-        if not np.isfinite(vector).all():
+        if len(bad := np.flatnonzero(~np.isfinite(vector))):
+            if names := self.columns or header_of(item).names:
+                raise ImageError(f"has no usable number in column {names[bad[0]]!r:.60}")
             raise ImageError("holds NaN, or values too large for float32")
         return vector
 
     def prepare_all(self, items: Items, max_pixels: int = 0) -> tuple[Vectors, list[str]]:
         """float32 (N, D), and each vector's error or "". An unreadable vector stays 0."""
-        self.check(items)
         errors = [""] * len(items)
-        if isinstance(items, np.ndarray) and np.isfinite(whole := _as_float32(items)).all():
-            return whole.reshape(-1, self.size), errors
+        if isinstance(items, np.ndarray):
+            self.check(whole := self._in_order(_as_float32(items), items))
+            if np.isfinite(whole).all():
+                return whole.reshape(-1, self.size), errors
         vectors = np.zeros((len(items), self.size), np.float32)
         for row, item in enumerate(items):
             try:
@@ -98,7 +112,14 @@ class VectorPreparation(BaseModel):
         return square.resize((zoomed, zoomed), Image.Resampling.NEAREST)
 
     def save(self, item: object, stem: Path) -> None:
-        np.save(f"{stem}.npy", np.asarray(item))
+        np.save(f"{stem}.npy", self._in_order(as_array(item), item))
+
+    def _in_order(self, values: NDArray[Any], origin: object) -> NDArray[Any]:
+        """By name, where both the model and the input have names."""
+        names = self.columns and header_of(origin).names
+        if not (self.columns and names) or names == self.columns:
+            return values
+        return np.ascontiguousarray(values[..., places_of(self.columns, names)])
 
 
 def is_vector(item: object) -> bool:
@@ -111,14 +132,18 @@ def is_vector(item: object) -> bool:
 
 def vector_of(item: object) -> Vectors:
     """From an array, a list of numbers, or an .npy file of shape (D,) or (1, D)."""
+    if isinstance(item, ImageError):
+        raise item
     if not is_vector(item):
         raise ImageError("is not a vector of features")
     try:
         if isinstance(item, str | os.PathLike):
             vector = np.atleast_1d(np.load(item, mmap_mode="r").squeeze())
         else:
-            vector = np.asarray(item)
-    except (OSError, EOFError, ValueError, AttributeError) as error:
+            vector = as_array(item)
+            if vector.dtype == object:  # a DataFrame's row, where its columns differ in type
+                vector = vector.astype(np.float64)
+    except (OSError, EOFError, TypeError, ValueError, AttributeError) as error:
         raise ImageError(f"cannot be read as a vector: {first_line(error)}") from error
     if vector.ndim != 1 or not vector.size or vector.dtype.kind not in "biuf":
         raise ImageError(f"a {vector.dtype} array of shape {vector.shape} is not one vector")

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x64\x63spc/protos/labeler.proto\x12\x08\x64\x63spc.v1\"\x9b\x01\n\x06Images\x12\x0c\n\x04view\x18\x01 \x01(\t\x12 \n\x05\x66iles\x18\x02 \x01(\x0b\x32\x0f.dcspc.v1.FilesH\x00\x12\"\n\x06pixels\x18\x03 \x01(\x0b\x32\x10.dcspc.v1.PixelsH\x00\x12$\n\x07vectors\x18\x04 \x01(\x0b\x32\x11.dcspc.v1.VectorsH\x00\x12\x0f\n\x07present\x18\x05 \x03(\x08\x42\x06\n\x04\x66orm\"\x19\n\x05\x46iles\x12\x10\n\x08\x63ontents\x18\x01 \x03(\x0c\"V\n\x06Pixels\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0e\n\x06height\x18\x03 \x01(\r\x12\r\n\x05width\x18\x04 \x01(\r\x12\x10\n\x08\x63hannels\x18\x05 \x01(\r\"%\n\x07Vectors\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\r\"V\n\rAssignRequest\x12\x1f\n\x05views\x18\x01 \x03(\x0b\x32\x10.dcspc.v1.Images\x12\x12\n\nembeddings\x18\x02 \x01(\x08\x12\x10\n\x08revision\x18\x03 \x01(\t\"\xc2\x01\n\x0b\x41ssignReply\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12\x0f\n\x07\x63luster\x18\x03 \x03(\x11\x12\x0c\n\x04name\x18\x04 \x03(\t\x12\x12\n\nconfidence\x18\x05 \x03(\x02\x12\x15\n\routlier_score\x18\x06 \x03(\x02\x12\x0f\n\x07outlier\x18\x07 \x03(\x08\x12\r\n\x05\x65rror\x18\x08 \x03(\t\x12%\n\nembeddings\x18\t \x01(\x0b\x32\x11.dcspc.v1.Vectors\"A\n\x0c\x45mbedRequest\x12\x1f\n\x05views\x18\x01 \x03(\x0b\x32\x10.dcspc.v1.Images\x12\x10\n\x08revision\x18\x02 \x01(\t\"f\n\nEmbedReply\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12%\n\nembeddings\x18\x03 \x01(\x0b\x32\x11.dcspc.v1.Vectors\x12\r\n\x05\x65rror\x18\x04 \x03(\t\"#\n\x0f\x44\x65scribeRequest\x12\x10\n\x08revision\x18\x01 \x01(\t\"\xf8\x02\n\rDescribeReply\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\x12\n\nn_clusters\x18\x04 \x01(\r\x12\r\n\x05names\x18\x05 \x03(\t\x12+\n\x05views\x18\x06 \x03(\x0b\x32\x1c.dcspc.v1.DescribeReply.View\x12\x19\n\x11outlier_threshold\x18\x07 \x01(\x02\x12\x0e\n\x06\x64\x65vice\x18\x08 \x01(\t\x12\x19\n\x11max_message_bytes\x18\t \x01(\x04\x12\x12\n\nmax_images\x18\n \x01(\r\x12\x15\n\rmanifest_json\x18\x0b \x01(\t\x1ar\n\x04View\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x10\n\x08\x63hannels\x18\x04 \x01(\r\x12\x16\n\x0e\x65mbedding_size\x18\x05 \x01(\r\x12\x13\n\x0bvector_size\x18\x06 \x01(\r2\xfe\x01\n\x07Labeler\x12\x38\n\x06\x41ssign\x12\x17.dcspc.v1.AssignRequest\x1a\x15.dcspc.v1.AssignReply\x12\x42\n\x0c\x41ssignStream\x12\x17.dcspc.v1.AssignRequest\x1a\x15.dcspc.v1.AssignReply(\x01\x30\x01\x12\x35\n\x05\x45mbed\x12\x16.dcspc.v1.EmbedRequest\x1a\x14.dcspc.v1.EmbedReply\x12>\n\x08\x44\x65scribe\x12\x19.dcspc.v1.DescribeRequest\x1a\x17.dcspc.v1.DescribeReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x64\x63spc/protos/labeler.proto\x12\x08\x64\x63spc.v1\"\x9b\x01\n\x06Images\x12\x0c\n\x04view\x18\x01 \x01(\t\x12 \n\x05\x66iles\x18\x02 \x01(\x0b\x32\x0f.dcspc.v1.FilesH\x00\x12\"\n\x06pixels\x18\x03 \x01(\x0b\x32\x10.dcspc.v1.PixelsH\x00\x12$\n\x07vectors\x18\x04 \x01(\x0b\x32\x11.dcspc.v1.VectorsH\x00\x12\x0f\n\x07present\x18\x05 \x03(\x08\x42\x06\n\x04\x66orm\"\x19\n\x05\x46iles\x12\x10\n\x08\x63ontents\x18\x01 \x03(\x0c\"h\n\x06Pixels\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12\x0e\n\x06height\x18\x03 \x01(\r\x12\r\n\x05width\x18\x04 \x01(\r\x12\x10\n\x08\x63hannels\x18\x05 \x01(\r\x12\x10\n\x08prepared\x18\x06 \x01(\x08\"%\n\x07Vectors\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\r\"i\n\rAssignRequest\x12\x1f\n\x05views\x18\x01 \x03(\x0b\x32\x10.dcspc.v1.Images\x12\x12\n\nembeddings\x18\x02 \x01(\x08\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x11\n\trunner_up\x18\x04 \x01(\x08\"\xee\x01\n\x0b\x41ssignReply\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12\x0f\n\x07\x63luster\x18\x03 \x03(\x11\x12\x0c\n\x04name\x18\x04 \x03(\t\x12\x12\n\nconfidence\x18\x05 \x03(\x02\x12\x15\n\routlier_score\x18\x06 \x03(\x02\x12\x0f\n\x07outlier\x18\x07 \x03(\x08\x12\r\n\x05\x65rror\x18\x08 \x03(\t\x12%\n\nembeddings\x18\t \x01(\x0b\x32\x11.dcspc.v1.Vectors\x12\x11\n\trunner_up\x18\n \x03(\x11\x12\x17\n\x0frunner_up_score\x18\x0b \x03(\x02\"A\n\x0c\x45mbedRequest\x12\x1f\n\x05views\x18\x01 \x03(\x0b\x32\x10.dcspc.v1.Images\x12\x10\n\x08revision\x18\x02 \x01(\t\"f\n\nEmbedReply\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12%\n\nembeddings\x18\x03 \x01(\x0b\x32\x11.dcspc.v1.Vectors\x12\r\n\x05\x65rror\x18\x04 \x03(\t\"#\n\x0f\x44\x65scribeRequest\x12\x10\n\x08revision\x18\x01 \x01(\t\"\xf8\x02\n\rDescribeReply\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\x12\n\nn_clusters\x18\x04 \x01(\r\x12\r\n\x05names\x18\x05 \x03(\t\x12+\n\x05views\x18\x06 \x03(\x0b\x32\x1c.dcspc.v1.DescribeReply.View\x12\x19\n\x11outlier_threshold\x18\x07 \x01(\x02\x12\x0e\n\x06\x64\x65vice\x18\x08 \x01(\t\x12\x19\n\x11max_message_bytes\x18\t \x01(\x04\x12\x12\n\nmax_images\x18\n \x01(\r\x12\x15\n\rmanifest_json\x18\x0b \x01(\t\x1ar\n\x04View\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x10\n\x08\x63hannels\x18\x04 \x01(\r\x12\x16\n\x0e\x65mbedding_size\x18\x05 \x01(\r\x12\x13\n\x0bvector_size\x18\x06 \x01(\r2\xfe\x01\n\x07Labeler\x12\x38\n\x06\x41ssign\x12\x17.dcspc.v1.AssignRequest\x1a\x15.dcspc.v1.AssignReply\x12\x42\n\x0c\x41ssignStream\x12\x17.dcspc.v1.AssignRequest\x1a\x15.dcspc.v1.AssignReply(\x01\x30\x01\x12\x35\n\x05\x45mbed\x12\x16.dcspc.v1.EmbedRequest\x1a\x14.dcspc.v1.EmbedReply\x12>\n\x08\x44\x65scribe\x12\x19.dcspc.v1.DescribeRequest\x1a\x17.dcspc.v1.DescribeReplyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,23 +36,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FILES']._serialized_start=198
   _globals['_FILES']._serialized_end=223
   _globals['_PIXELS']._serialized_start=225
-  _globals['_PIXELS']._serialized_end=311
-  _globals['_VECTORS']._serialized_start=313
-  _globals['_VECTORS']._serialized_end=350
-  _globals['_ASSIGNREQUEST']._serialized_start=352
-  _globals['_ASSIGNREQUEST']._serialized_end=438
-  _globals['_ASSIGNREPLY']._serialized_start=441
-  _globals['_ASSIGNREPLY']._serialized_end=635
-  _globals['_EMBEDREQUEST']._serialized_start=637
-  _globals['_EMBEDREQUEST']._serialized_end=702
-  _globals['_EMBEDREPLY']._serialized_start=704
-  _globals['_EMBEDREPLY']._serialized_end=806
-  _globals['_DESCRIBEREQUEST']._serialized_start=808
-  _globals['_DESCRIBEREQUEST']._serialized_end=843
-  _globals['_DESCRIBEREPLY']._serialized_start=846
-  _globals['_DESCRIBEREPLY']._serialized_end=1222
-  _globals['_DESCRIBEREPLY_VIEW']._serialized_start=1108
-  _globals['_DESCRIBEREPLY_VIEW']._serialized_end=1222
-  _globals['_LABELER']._serialized_start=1225
-  _globals['_LABELER']._serialized_end=1479
+  _globals['_PIXELS']._serialized_end=329
+  _globals['_VECTORS']._serialized_start=331
+  _globals['_VECTORS']._serialized_end=368
+  _globals['_ASSIGNREQUEST']._serialized_start=370
+  _globals['_ASSIGNREQUEST']._serialized_end=475
+  _globals['_ASSIGNREPLY']._serialized_start=478
+  _globals['_ASSIGNREPLY']._serialized_end=716
+  _globals['_EMBEDREQUEST']._serialized_start=718
+  _globals['_EMBEDREQUEST']._serialized_end=783
+  _globals['_EMBEDREPLY']._serialized_start=785
+  _globals['_EMBEDREPLY']._serialized_end=887
+  _globals['_DESCRIBEREQUEST']._serialized_start=889
+  _globals['_DESCRIBEREQUEST']._serialized_end=924
+  _globals['_DESCRIBEREPLY']._serialized_start=927
+  _globals['_DESCRIBEREPLY']._serialized_end=1303
+  _globals['_DESCRIBEREPLY_VIEW']._serialized_start=1189
+  _globals['_DESCRIBEREPLY_VIEW']._serialized_end=1303
+  _globals['_LABELER']._serialized_start=1306
+  _globals['_LABELER']._serialized_end=1560
 # @@protoc_insertion_point(module_scope)

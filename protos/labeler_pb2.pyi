@@ -26,18 +26,20 @@ class Files(_message.Message):
     def __init__(self, contents: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Pixels(_message.Message):
-    __slots__ = ("data", "count", "height", "width", "channels")
+    __slots__ = ("data", "count", "height", "width", "channels", "prepared")
     DATA_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
+    PREPARED_FIELD_NUMBER: _ClassVar[int]
     data: bytes
     count: int
     height: int
     width: int
     channels: int
-    def __init__(self, data: _Optional[bytes] = ..., count: _Optional[int] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., channels: _Optional[int] = ...) -> None: ...
+    prepared: bool
+    def __init__(self, data: _Optional[bytes] = ..., count: _Optional[int] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., channels: _Optional[int] = ..., prepared: bool = ...) -> None: ...
 
 class Vectors(_message.Message):
     __slots__ = ("data", "size")
@@ -48,17 +50,19 @@ class Vectors(_message.Message):
     def __init__(self, data: _Optional[bytes] = ..., size: _Optional[int] = ...) -> None: ...
 
 class AssignRequest(_message.Message):
-    __slots__ = ("views", "embeddings", "revision")
+    __slots__ = ("views", "embeddings", "revision", "runner_up")
     VIEWS_FIELD_NUMBER: _ClassVar[int]
     EMBEDDINGS_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    RUNNER_UP_FIELD_NUMBER: _ClassVar[int]
     views: _containers.RepeatedCompositeFieldContainer[Images]
     embeddings: bool
     revision: str
-    def __init__(self, views: _Optional[_Iterable[_Union[Images, _Mapping]]] = ..., embeddings: bool = ..., revision: _Optional[str] = ...) -> None: ...
+    runner_up: bool
+    def __init__(self, views: _Optional[_Iterable[_Union[Images, _Mapping]]] = ..., embeddings: bool = ..., revision: _Optional[str] = ..., runner_up: bool = ...) -> None: ...
 
 class AssignReply(_message.Message):
-    __slots__ = ("model_id", "revision", "cluster", "name", "confidence", "outlier_score", "outlier", "error", "embeddings")
+    __slots__ = ("model_id", "revision", "cluster", "name", "confidence", "outlier_score", "outlier", "error", "embeddings", "runner_up", "runner_up_score")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +72,8 @@ class AssignReply(_message.Message):
     OUTLIER_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     EMBEDDINGS_FIELD_NUMBER: _ClassVar[int]
+    RUNNER_UP_FIELD_NUMBER: _ClassVar[int]
+    RUNNER_UP_SCORE_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     revision: str
     cluster: _containers.RepeatedScalarFieldContainer[int]
@@ -77,7 +83,9 @@ class AssignReply(_message.Message):
     outlier: _containers.RepeatedScalarFieldContainer[bool]
     error: _containers.RepeatedScalarFieldContainer[str]
     embeddings: Vectors
-    def __init__(self, model_id: _Optional[str] = ..., revision: _Optional[str] = ..., cluster: _Optional[_Iterable[int]] = ..., name: _Optional[_Iterable[str]] = ..., confidence: _Optional[_Iterable[float]] = ..., outlier_score: _Optional[_Iterable[float]] = ..., outlier: _Optional[_Iterable[bool]] = ..., error: _Optional[_Iterable[str]] = ..., embeddings: _Optional[_Union[Vectors, _Mapping]] = ...) -> None: ...
+    runner_up: _containers.RepeatedScalarFieldContainer[int]
+    runner_up_score: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, model_id: _Optional[str] = ..., revision: _Optional[str] = ..., cluster: _Optional[_Iterable[int]] = ..., name: _Optional[_Iterable[str]] = ..., confidence: _Optional[_Iterable[float]] = ..., outlier_score: _Optional[_Iterable[float]] = ..., outlier: _Optional[_Iterable[bool]] = ..., error: _Optional[_Iterable[str]] = ..., embeddings: _Optional[_Union[Vectors, _Mapping]] = ..., runner_up: _Optional[_Iterable[int]] = ..., runner_up_score: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class EmbedRequest(_message.Message):
     __slots__ = ("views", "revision")

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from ..core.arrays import ValueRange
 from ..core.curves import Curves
 from ..core.errors import InputError
 from ..core.files import check_output, replacing
 from ..core.labels import Labels
+from ..core.levels import ValueRange
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
 from ..core.naming import LONGEST_NAME
 from ..core.reader import Data, open_data
+from ..core.reading import Bands, Stated
 from .selection import (
     closest_pairs,
     lay_out_map,
@@ -47,6 +48,8 @@ def write_report(
     *,
     curves: Curves | None = None,
     value_range: ValueRange | None = None,
+    bands: Bands | None = None,
+    frame: int | str | None = None,
     replace: bool = False,
 ) -> None:
     """`labels` are those of `images`, with embeddings. No encoder runs here."""
@@ -54,7 +57,7 @@ def write_report(
     source = open_data(images)
     if labels.embedding is None or len(labels) != len(source):
         raise InputError("A report needs these images' labels. Label them with embeddings=True.")
-    intake = manifest.intake(value_range)
+    intake = manifest.intake(Stated.of(value_range, bands, frame))
     groups, outliers = select_groups(labels, manifest), select_outliers(labels)
     labels = with_comparable_views(labels, manifest)
     points = lay_out_map(labels, groups)
@@ -76,7 +79,7 @@ def write_report(
         views=intake.names if len(intake) > 1 else [],
         longest_name=LONGEST_NAME,
         readable=len(labels) - len(unreadable),
-        passed_over=source.passed_over,
+        passed_over=source.passed_over_text(),
         groups=groups,
         largest=max(1, *(len(group.rows) for group in groups)),
         pairs=closest_pairs(labels, groups),

@@ -27,22 +27,32 @@ class AsyncClient(ClientBase):
     async def manifest(self) -> Manifest:
         return (await self._describe()).manifest
 
-    async def label(self, images: Data, *, embeddings: bool = False) -> Labels:
+    async def label(
+        self, images: Data, *, embeddings: bool = False, runner_up: bool = False
+    ) -> Labels:
         source = await asyncio.to_thread(open_data, images)
         try:
-            parts = [part async for part in self.stream(source, embeddings=embeddings)]
+            parts = [
+                part
+                async for part in self.stream(source, embeddings=embeddings, runner_up=runner_up)
+            ]
         except ModelChangedError:
-            parts = [part async for part in self.stream(source, embeddings=embeddings)]
+            parts = [
+                part
+                async for part in self.stream(source, embeddings=embeddings, runner_up=runner_up)
+            ]
         return Labels.join(parts)
 
     async def embed(self, images: Data) -> NDArray[np.float32]:
         return embeddings_of(await self.label(images, embeddings=True))
 
-    async def stream(self, images: Data, *, embeddings: bool = False) -> AsyncIterator[Labels]:
+    async def stream(
+        self, images: Data, *, embeddings: bool = False, runner_up: bool = False
+    ) -> AsyncIterator[Labels]:
         source = await asyncio.to_thread(open_data, images)
         packer = self._packer or await self._describe()
         while True:  # the first reply shows whether the model is still the one packed for
-            parcels = packer.parcels(source, embeddings)
+            parcels = packer.parcels(source, embeddings, runner_up)
             first = await asyncio.to_thread(parcels.__next__)
             reply = await self._call(self._stub.Assign, first.request)
             if reply.revision == packer.revision:
@@ -68,7 +78,11 @@ class AsyncClient(ClientBase):
             await asyncio.gather(*pending, return_exceptions=True)
 
     async def feed(
-        self, images: AsyncIterable[Item | Sample], *, embeddings: bool = False
+        self,
+        images: AsyncIterable[Item | Sample],
+        *,
+        embeddings: bool = False,
+        runner_up: bool = False,
     ) -> AsyncIterator[Labels]:
         packer = await self._describe()
         sent: deque[Parcel] = deque()
@@ -78,7 +92,9 @@ class AsyncClient(ClientBase):
             number = 0
             try:
                 async for item in images:
-                    parcel = await asyncio.to_thread(packer.parcel_of_one, number, item, embeddings)
+                    parcel = await asyncio.to_thread(
+                        packer.parcel_of_one, number, item, embeddings, runner_up
+                    )
                     sent.append(parcel)
                     yield parcel.request
                     number += 1

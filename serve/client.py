@@ -9,14 +9,15 @@ from typing import Any, Self
 
 import grpc
 
-from ..core.arrays import ValueRange
 from ..core.errors import ModelChangedError
 from ..core.labels import Labels
+from ..core.levels import ValueRange
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
 from ..core.parallel import ordered_map
 from ..core.preparation import Item, Sample
 from ..core.reader import Data, open_data
+from ..core.reading import Bands, Stated
 from ..protos import labeler_pb2 as pb
 from ..protos.labeler_pb2_grpc import LabelerStub
 from .connection import Attempts, Connection
@@ -39,10 +40,12 @@ class ClientBase:
         token: str | None = None,
         tls_ca: StrPath | None = None,
         value_range: ValueRange | None = None,
+        bands: Bands | None = None,
+        frame: int | str | None = None,
         outlier_threshold: float | None = None,
     ) -> None:
         self._connection = Connection(address, token, tls_ca, timeout)
-        self.value_range, self._threshold = value_range, outlier_threshold
+        self.stated, self._threshold = Stated.of(value_range, bands, frame), outlier_threshold
         self._packer: Packer | None = None
 
     # Opened on first use: an asyncio channel belongs to the loop that it was made in.
@@ -56,7 +59,7 @@ class ClientBase:
 
     def _learn(self, described: pb.DescribeReply) -> Packer:
         self._connection.has_answered = True
-        packer = self._packer = Packer(described, self.value_range, self._threshold)
+        packer = self._packer = Packer(described, self.stated, self._threshold)
         return packer
 
 
@@ -70,18 +73,20 @@ class Client(ClientBase, Labeling):
         """Of the model being served now."""
         return self._describe().manifest
 
-    def label(self, images: Data, *, embeddings: bool = False) -> Labels:
+    def label(self, images: Data, *, embeddings: bool = False, runner_up: bool = False) -> Labels:
         source = open_data(images)
         try:
-            return super().label(source, embeddings=embeddings)
+            return super().label(source, embeddings=embeddings, runner_up=runner_up)
         except ModelChangedError:  # nothing has been handed out yet, so the call can start again
-            return super().label(source, embeddings=embeddings)
+            return super().label(source, embeddings=embeddings, runner_up=runner_up)
 
-    def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
+    def stream(
+        self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
+    ) -> Iterator[Labels]:
         source = open_data(images)
         packer = self._packer or self._describe()
         while True:  # the first reply shows whether the model is still the one packed for
-            parcels = packer.parcels(source, embeddings, start)
+            parcels = packer.parcels(source, embeddings, runner_up, start)
             if (first := next(parcels, None)) is None:
                 return
             reply = self._call(self._stub.Assign, first.request)
@@ -97,7 +102,7 @@ class Client(ClientBase, Labeling):
         yield from ordered_map(send, parcels, IN_FLIGHT)
 
     def feed(
-        self, images: Iterable[Item | Sample], *, embeddings: bool = False
+        self, images: Iterable[Item | Sample], *, embeddings: bool = False, runner_up: bool = False
     ) -> Iterator[Labels]:
         """Label an endless feed over one stream: a `Labels` of length 1 an image, in order."""
         packer = self._describe()
@@ -107,7 +112,7 @@ class Client(ClientBase, Labeling):
         def requests() -> Iterator[pb.AssignRequest]:
             try:
                 for number, item in enumerate(images):
-                    sent.append(parcel := packer.parcel_of_one(number, item, embeddings))
+                    sent.append(parcel := packer.parcel_of_one(number, item, embeddings, runner_up))
                     yield parcel.request
             except Exception as error:  # gRPC would swallow it
                 failures.append(error)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Ready
 from ..core.columns import columns_for
 from ..core.intake import Intake
 from ..core.model_folder import StrPath
@@ -38,7 +39,7 @@ def diagnose(model: StrPath, images: Data | None = None, device: DeviceName = "a
 
     load: Any = list(islice(cycle(samples), 2 * labeler.threads * labeler.batch_size))
     if len(labeler.intake) == 1:
-        load = np.stack([one[labeler.intake.names[0]] for one in load])
+        load = np.stack([one[labeler.intake.names[0]] for one in load]).view(Ready)
     done, started = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - started) < TIMING_SECONDS:
         done += len(labeler.label(load))
@@ -53,9 +54,11 @@ def _samples(intake: Intake, images: Data | None, count: int) -> list[dict[str, 
     columns = {} if images is None else columns_for(open_data(images), intake)
     for view, how in enumerate(intake.preparations):
         if view in columns:
-            views[intake.names[view]] = columns[view].prepared_sample(how, count)
+            views[intake.names[view]] = columns[view].prepared_sample(how, count).view(Ready)
         elif images is None:
-            shape = how.shape if how.kind == "vector" else (6, 6, 3)
+            shape = how.shape if how.kind == "vector" else (6, 6, how.channels)
             patterns = random.integers(0, 256, (count, *shape), np.uint8)
-            views[intake.names[view]] = how.prepare_all(patterns)[0]
+            for axis, size in enumerate(how.shape, 1):
+                patterns = patterns.take(np.arange(size) * patterns.shape[axis] // size, axis)
+            views[intake.names[view]] = patterns.view(Ready)
     return [dict(zip(views, one, strict=True)) for one in zip(*views.values(), strict=False)]

@@ -24,7 +24,7 @@ def describe_inputs(intake: Intake) -> list[pb.ModelMetadataResponse.TensorMetad
         tensor(
             name=how.input_name if is_single else name,
             datatype="UINT8" if how.kind == "image" else "FP32",
-            shape=[-1, *how.shape],
+            shape=[-1, *(how.input_shape if how.kind == "image" else how.shape)],
         )
         for name, how in zip(intake.names, intake.preparations, strict=True)
     ]

@@ -22,6 +22,8 @@ OUTPUTS = {
     "error": "BYTES",
     "embedding": "FP32",
 }
+ON_REQUEST = {"runner_up": "INT64", "runner_up_score": "FP32"}
+ALL_OUTPUTS = OUTPUTS | ON_REQUEST
 
 
 class InferenceService:
@@ -67,20 +69,23 @@ class InferenceService:
         served = self._served(request.name, request.version)
         width = sum(view.embedding_size for view in served.labeler.manifest.views)
         tensor = pb.ModelMetadataResponse.TensorMetadata
-        shapes = {name: [-1] for name in OUTPUTS} | {"embedding": [-1, width]}
+        shapes = {name: [-1] for name in ALL_OUTPUTS} | {"embedding": [-1, width]}
         return pb.ModelMetadataResponse(
             name=self._name,
             versions=[served.revision],
             platform="onnxruntime_onnx",
             inputs=describe_inputs(served.labeler.intake),
-            outputs=[tensor(name=one, datatype=OUTPUTS[one], shape=shapes[one]) for one in OUTPUTS],
+            outputs=[
+                tensor(name=one, datatype=kind, shape=shapes[one])
+                for one, kind in ALL_OUTPUTS.items()
+            ],
         )
 
     async def _infer(self, request: pb.ModelInferRequest) -> pb.ModelInferResponse:
         served = self._served(request.model_name, request.model_version)
         wanted = list(dict.fromkeys(output.name for output in request.outputs) or OUTPUTS)
-        if not OUTPUTS.keys() >= set(wanted):
-            raise InputError(f"An output is unknown. The model has {', '.join(OUTPUTS)}.")
+        if not ALL_OUTPUTS.keys() >= set(wanted):
+            raise InputError(f"An output is unknown. The model has {', '.join(ALL_OUTPUTS)}.")
         items = unpack_inputs(request, served.labeler.intake, self._batcher.limits)
         labels = await self._batcher.submit(served.labeler, items, "embedding" in wanted)
         reply = pb.ModelInferResponse(
@@ -93,7 +98,7 @@ class InferenceService:
             column = getattr(labels, name)
             is_text = isinstance(column, list)
             shape = [len(column)] if is_text else column.shape
-            reply.outputs.add(name=name, datatype=OUTPUTS[name], shape=shape)
+            reply.outputs.add(name=name, datatype=ALL_OUTPUTS[name], shape=shape)
             reply.raw_output_contents.append(_pack_texts(column) if is_text else column.tobytes())
         return reply
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from ..core import tables
 from ..core.errors import InputError
 from ..core.files import check_output, replacing
 from ..core.labels import Labels
@@ -16,7 +17,6 @@ from ..core.model_folder import StrPath
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
 from ..core.source import Source
-from . import tables
 from .journal import Journal
 from .labeling import Labeling, from_one_model
 from .sorting import Sorter
@@ -30,7 +30,7 @@ class Summary:
     labelled: int = 0
     unreadable: int = 0
     outliers: int = 0
-    passed_over: int = 0
+    passed_over: str = ""
     first_error: str = ""
     noun: str = "images"
     missing: dict[str, int] = field(default_factory=dict)  # how many samples lack each view
@@ -42,7 +42,7 @@ class Summary:
         for name, count in views.items():
             if count:
                 missing[intake.names[intake.indices_of([name])[0]]] -= count
-        return cls(passed_over=source.passed_over, noun=intake.noun, missing=missing)
+        return cls(passed_over=source.passed_over_text(), noun=intake.noun, missing=missing)
 
     def count(self, parts: Iterable[Labels]) -> Iterator[Labels]:
         for labels in parts:
@@ -61,17 +61,27 @@ class Summary:
         if self.unreadable:
             text += f" {self.unreadable:,} could not be read (the first is {self.first_error})."
         if self.passed_over:
-            text += f" Passed over {self.passed_over:,} other files."
+            text += f" Passed over {self.passed_over}."
         return text
 
 
 def label_to_stream(
-    labeling: Labeling, data: Data, out: BinaryIO, form: str = "csv", *, embeddings: bool = False
+    labeling: Labeling,
+    data: Data,
+    out: BinaryIO,
+    form: str = "csv",
+    *,
+    embeddings: bool = False,
+    runner_up: bool = False,
 ) -> Summary:
     """Rows are written as they come, for pipes."""
     source = open_data(data)
     summary = Summary.of(source, labeling.manifest)
-    tables.write(summary.count(labeling.stream(source, embeddings=embeddings)), out, form)
+    tables.write(
+        summary.count(labeling.stream(source, embeddings=embeddings, runner_up=runner_up)),
+        out,
+        form,
+    )
     return summary
 
 
@@ -82,6 +92,7 @@ def label_to_files(
     *,
     sorter: Sorter | None = None,
     embeddings: bool = False,
+    runner_up: bool = False,
     replace: bool = False,
     verbose: bool = False,
 ) -> Summary:
@@ -98,7 +109,7 @@ def label_to_files(
     journal_path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(Journal(journal_path)) as journal:
-            options = str((embeddings, labeling.value_range))
+            options = str((embeddings, runner_up, labeling.stated))
             facts = {"model": manifest.revision, "data": source.fingerprint(), "options": options}
             if changed := journal.begin(facts):
                 what = " and the ".join(changed)
@@ -107,7 +118,9 @@ def label_to_files(
                 )
             elif len(journal):
                 progress.say(f"Resuming after {len(journal):,} images.")
-            stream = labeling.stream(source, embeddings=embeddings, start=len(journal))
+            stream = labeling.stream(
+                source, embeddings=embeddings, runner_up=runner_up, start=len(journal)
+            )
             with progress.task("Labelling", len(source), len(journal)) as task:
                 for labels in _gathered(from_one_model(stream, manifest)):
                     journal.append(labels)
@@ -116,7 +129,7 @@ def label_to_files(
                 with replacing(path, shared=False) as partial, partial.open("wb") as out:
                     tables.write(journal, out, form)
             if sorter:
-                sorter.sort(source, journal, manifest, labeling.value_range, progress)
+                sorter.sort(source, journal, manifest, labeling.stated, progress)
             for _ in summary.count(journal):
                 pass
     except sqlite3.OperationalError as error:

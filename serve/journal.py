@@ -51,7 +51,12 @@ class Journal:
         return int(self._db.execute("SELECT total(size) FROM parts").fetchone()[0])
 
     def append(self, labels: Labels) -> None:
-        texts = json.dumps([labels.id, labels.name, labels.error, labels.model_id, labels.revision])
+        second = [
+            one.tolist() for one in (labels.runner_up, labels.runner_up_score) if one is not None
+        ]
+        texts = json.dumps(
+            [labels.id, labels.name, labels.error, labels.model_id, labels.revision, second]
+        )
         arrays = (labels.cluster, labels.confidence, labels.outlier_score, labels.outlier)
         blobs = [None if one is None else one.tobytes() for one in (*arrays, labels.embedding)]
         with self._db:
@@ -62,7 +67,7 @@ class Journal:
     def __iter__(self) -> Iterator[Labels]:
         parts = self._db.execute("SELECT * FROM parts ORDER BY rowid")
         for size, texts, cluster, confidence, outlier_score, outlier, embedding in parts:
-            ids, names, errors, model_id, revision = json.loads(texts)
+            ids, names, errors, model_id, revision, second = json.loads(texts)
             yield Labels(
                 id=ids,
                 cluster=np.frombuffer(cluster, np.int64),
@@ -74,6 +79,8 @@ class Journal:
                 embedding=embedding and np.frombuffer(embedding, np.float32).reshape(size, -1),
                 model_id=model_id,
                 revision=revision,
+                runner_up=np.array(second[0], np.int64) if second else None,
+                runner_up_score=np.array(second[1], np.float32) if second else None,
             )
 
     def close(self) -> None:

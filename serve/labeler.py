@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
-from ..core.arrays import ValueRange
 from ..core.errors import InputError, ModelError
 from ..core.fusion import fuse
 from ..core.intake import Prepared
 from ..core.labels import LabelMaker, Labels
+from ..core.levels import ValueRange
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath, read_file, read_manifest
 from ..core.parallel import ordered_map, usable_cores
 from ..core.preparing import preparer
 from ..core.reader import Data, open_data
+from ..core.reading import Bands, Stated
 from ..core.source import Chunk
 from .labeling import Labeling
 from .runtime import DeviceName, Runtime
@@ -21,8 +23,18 @@ from .runtime import DeviceName, Runtime
 SMALL_IMAGE_PIXELS = 64 * 64
 
 
+class Parts(NamedTuple):
+    """All that a `Labeler` is made from."""
+
+    manifest: Manifest
+    graphs: list[bytes]
+    device: DeviceName
+    threads: int | None
+    stated: Stated
+
+
 class Labeler(Labeling):
-    """A model folder, loaded. One instance can be shared between threads."""
+    """A model folder, loaded. One instance can be shared between threads, or pickled."""
 
     def __init__(
         self,
@@ -31,16 +43,36 @@ class Labeler(Labeling):
         *,
         threads: int | None = None,
         value_range: ValueRange | None = None,
+        bands: Bands | None = None,
+        frame: int | str | None = None,
         outlier_threshold: float | None = None,
     ) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads cannot be {threads}. Give 1 or more.")
+        stated = Stated.of(value_range, bands, frame)
         manifest, graphs = read_graphs(model)
         self.stored_revision = manifest.revision
-        manifest = self._manifest = manifest.with_outlier_threshold(outlier_threshold)
-        self.value_range = value_range
+        self._load(
+            Parts(
+                manifest.with_outlier_threshold(outlier_threshold), graphs, device, threads, stated
+            )
+        )
+
+    @classmethod
+    def of(cls, parts: Parts) -> Self:
+        labeler = cls.__new__(cls)
+        labeler._load(parts)
+        return labeler
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The graphs travel too, so that a copy gives these labels whatever befalls the folder."""
+        return self.of, (self._parts,)
+
+    def _load(self, parts: Parts) -> None:
+        self._parts = parts
+        manifest, graphs, device, threads, self.stated = parts
         self.threads = threads or usable_cores()
-        self.intake = manifest.intake(value_range)
+        self.intake = manifest.intake(self.stated)
         self.runtimes = []  # one a view
         for graph, how in zip(graphs, self.intake.preparations, strict=True):
             is_large = how.kind == "image" and how.height * how.width > SMALL_IMAGE_PIXELS
@@ -52,7 +84,7 @@ class Labeler(Labeling):
 
     @property
     def manifest(self) -> Manifest:
-        return self._manifest
+        return self._parts.manifest
 
     @property
     def runtime(self) -> Runtime:
@@ -67,14 +99,17 @@ class Labeler(Labeling):
         no_cuda = "no CUDA: " if self.runtime.remedy else ""
         return f"{self.runtime.device} ({no_cuda}{self.runtime.reason})"
 
-    def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
+    def stream(
+        self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
+    ) -> Iterator[Labels]:
         source = open_data(images)
         prepare, threads, size = preparer(self.intake, source, self.threads)
         size = max(size, self.batch_size)
 
         def work(chunk: Chunk) -> Labels:
             prepared, errors = prepare(chunk.items)
-            return self.label_prepared(prepared, chunk.ids, errors, embeddings)
+            labels = self.label_prepared(prepared, chunk.ids, errors, embeddings)
+            return labels if runner_up else labels.without_runner_up()
 
         chunks = source.chunks(size, start) if len(source) else [Chunk([], [])]
         return ordered_map(work, chunks, threads)

@@ -6,28 +6,30 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import ValueRange
 from ..core.errors import InputError, ModelChangedError
 from ..core.labels import Labels
 from ..core.manifest import Manifest
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
+from ..core.reading import Stated
 
 
 class Labeling(ABC):
-    value_range: ValueRange | None  # black and white, if the user has stated them
+    stated: Stated
 
     @property
     @abstractmethod
     def manifest(self) -> Manifest: ...
 
     @abstractmethod
-    def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
+    def stream(
+        self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
+    ) -> Iterator[Labels]:
         """Label the images from row `start` on, a batch at a time, in order and in flat memory."""
 
-    def label(self, images: Data, *, embeddings: bool = False) -> Labels:
-        """Label an array, a folder, a file, or a list of arrays, paths, bytes or PIL images."""
-        return Labels.join(list(self.stream(images, embeddings=embeddings)))
+    def label(self, images: Data, *, embeddings: bool = False, runner_up: bool = False) -> Labels:
+        """Label a folder, a file, an array, a table, a data set, or a list of images or paths."""
+        return Labels.join(list(self.stream(images, embeddings=embeddings, runner_up=runner_up)))
 
     def label_with_manifest(
         self, images: Data, *, embeddings: bool = False, verbose: bool = False

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..core.decoding import MAX_PIXELS
 from ..core.errors import LimitError
+from ..core.raster import MAX_PIXELS
 
 MEBIBYTE = 2**20
 

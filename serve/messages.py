@@ -8,17 +8,23 @@ from numpy.typing import NDArray
 from ..core.errors import InputError
 from ..core.intake import Intake, Prepared
 from ..core.labels import Labels
-from ..core.preparation import Items, Pixels
+from ..core.preparation import Items
+from ..core.reading import Pixels
 from ..protos import labeler_pb2 as pb
 from .limits import Limits
 from .unpacking import Sent, items_of, unpack_pixels, unpack_vectors
 
 
-def pack_pixels(pixels: Pixels) -> pb.Images:
+def pack_pixels(pixels: Pixels, prepared: bool = False) -> pb.Images:
     count, height, width, channels = pixels.shape
     return pb.Images(
         pixels=pb.Pixels(
-            data=pixels.tobytes(), count=count, height=height, width=width, channels=channels
+            data=pixels.tobytes(),
+            count=count,
+            height=height,
+            width=width,
+            channels=channels,
+            prepared=prepared,
         )
     )
 
@@ -29,7 +35,11 @@ def pack_prepared(prepared: Prepared, intake: Intake) -> list[pb.Images]:
         if len(has) and not has.any():
             continue
         values = prepared.view(index)
-        view = pb.Images(vectors=pack_vectors(values)) if values.ndim == 2 else pack_pixels(values)
+        view = (
+            pb.Images(vectors=pack_vectors(values))
+            if values.ndim == 2
+            else pack_pixels(values, prepared=True)
+        )
         view.view = name
         if not has.all():
             view.present.extend(has.tolist())
@@ -57,7 +67,7 @@ def _unpack_view(view: pb.Images, limits: Limits) -> Sent:
         case "pixels":
             pixels = view.pixels
             shape = pixels.count, pixels.height, pixels.width, pixels.channels
-            return Sent(view.view, unpack_pixels(pixels.data, shape), present)
+            return Sent(view.view, unpack_pixels(pixels.data, shape, pixels.prepared), present)
     raise InputError("The request has no images. Set `files`, `pixels` or `vectors`.")
 
 
@@ -67,8 +77,8 @@ def pack_vectors(vectors: NDArray[np.float32] | None) -> pb.Vectors | None:
     return pb.Vectors(data=vectors.astype("<f4", copy=False).tobytes(), size=vectors.shape[1])
 
 
-def pack_labels(labels: Labels) -> pb.AssignReply:
-    return pb.AssignReply(
+def pack_labels(labels: Labels, runner_up: bool) -> pb.AssignReply:
+    reply = pb.AssignReply(
         model_id=labels.model_id,
         revision=labels.revision,
         cluster=labels.cluster.tolist(),
@@ -79,9 +89,13 @@ def pack_labels(labels: Labels) -> pb.AssignReply:
         error=labels.error if any(labels.error) else None,
         embeddings=pack_vectors(labels.embedding),
     )
+    if runner_up and labels.runner_up is not None and labels.runner_up_score is not None:
+        reply.runner_up.extend(labels.runner_up.tolist())
+        reply.runner_up_score.extend(labels.runner_up_score.tolist())
+    return reply
 
 
-def unpack_labels(reply: pb.AssignReply, ids: list[str]) -> Labels:
+def unpack_labels(reply: pb.AssignReply, ids: list[str], runner_up: bool) -> Labels:
     embedding = None
     if reply.HasField("embeddings"):
         flat = np.frombuffer(reply.embeddings.data, "<f4")
@@ -97,4 +111,6 @@ def unpack_labels(reply: pb.AssignReply, ids: list[str]) -> Labels:
         embedding=embedding,
         model_id=reply.model_id,
         revision=reply.revision,
+        runner_up=np.array(reply.runner_up[:], np.int64) if runner_up else None,
+        runner_up_score=np.array(reply.runner_up_score[:], np.float32) if runner_up else None,
     )

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import ValueRange
+from ..core.errors import ServerError
 from ..core.labels import Labels
 from ..core.manifest import Manifest
 from ..core.preparation import Item, Items, Sample
+from ..core.reading import NOTHING_STATED, Stated
 from ..core.source import Chunk, Source
 from ..protos import labeler_pb2 as pb
 from .limits import MEBIBYTE
@@ -31,27 +32,35 @@ class Packer:
     """A single view's image files travel as they are. The rest is prepared as the server would."""
 
     def __init__(
-        self, described: pb.DescribeReply, value_range: ValueRange | None, threshold: float | None
+        self, described: pb.DescribeReply, stated: Stated, threshold: float | None
     ) -> None:
         self.revision = described.revision
         manifest = Manifest.from_bytes(described.manifest_json.encode(), "The server's model")
         self.manifest = manifest.with_outlier_threshold(threshold)
         self._own_revision = self.manifest.revision
-        intake = self._intake = manifest.intake(value_range)
-        self._sends_files = value_range is None and intake.noun == "images"
+        intake = self._intake = manifest.intake(stated)
+        self._sends_files = stated == NOTHING_STATED and intake.noun == "images"
         self._largest_file = described.max_message_bytes - 2 * FRAMING_BYTES
         self._request_bytes = min(USUAL_REQUEST_BYTES, self._largest_file)
         sample = sum(np.zeros(one.shape, one.dtype).nbytes + 1 for one in intake.preparations)
         fitting = (self._request_bytes - 4 * FRAMING_BYTES * (len(intake) - 1)) // sample
         self._images = max(1, min(4 * intake.batch_size, described.max_images, fitting))
 
-    def parcels(self, source: Source, embeddings: bool, start: int = 0) -> Iterator[Parcel]:
+    def parcels(
+        self, source: Source, embeddings: bool, runner_up: bool, start: int = 0
+    ) -> Iterator[Parcel]:
         for chunk in source.chunks(self._images, start) if len(source) else [Chunk([], [])]:
             for ids, views, errors in self._split(chunk):
-                yield Parcel(ids, pb.AssignRequest(views=views, embeddings=embeddings), errors)
+                yield Parcel(
+                    ids,
+                    pb.AssignRequest(views=views, embeddings=embeddings, runner_up=runner_up),
+                    errors,
+                )
 
     def labels(self, parcel: Parcel, reply: pb.AssignReply) -> Labels:
-        labels = unpack_labels(reply, parcel.ids)
+        if parcel.request.runner_up and len(reply.runner_up) != len(parcel.ids):
+            raise ServerError("This server gives no runner-up. Upgrade it, or do without.")
+        labels = unpack_labels(reply, parcel.ids, parcel.request.runner_up)
         outlier = labels.outlier_score > self.manifest.outlier_threshold
         return replace(labels, outlier=outlier, revision=self._own_revision).with_errors(
             parcel.errors
@@ -94,8 +103,12 @@ class Packer:
             return None
         return item if isinstance(item, bytes) and len(item) <= self._largest_file else None
 
-    def parcel_of_one(self, number: int, item: Item | Sample, embeddings: bool) -> Parcel:
+    def parcel_of_one(
+        self, number: int, item: Item | Sample, embeddings: bool, runner_up: bool
+    ) -> Parcel:
         """A stream's message, pinned to this model."""
         ((ids, views, errors),) = self._split(Chunk([str(number)], [item]))
-        request = pb.AssignRequest(views=views, embeddings=embeddings, revision=self.revision)
+        request = pb.AssignRequest(
+            views=views, embeddings=embeddings, runner_up=runner_up, revision=self.revision
+        )
         return Parcel(ids, request, errors)

@@ -2,9 +2,7 @@
 
 import logging
 import os
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Self
 from unittest import mock
 
@@ -12,20 +10,23 @@ import numpy as np
 import pyarrow
 import ray
 
-from ..core.arrays import ValueRange
+from ..core.arrays import Ready
 from ..core.errors import DcspcError, DeviceError, ServerError, first_line
 from ..core.intake import Intake
 from ..core.labels import Labels
+from ..core.levels import ValueRange
 from ..core.manifest import Manifest
-from ..core.model_folder import MANIFEST, StrPath
+from ..core.model_folder import StrPath
 from ..core.reader import Data, open_data
+from ..core.reading import Bands, Stated
 from ..core.source import Chunk
-from .labeler import Labeler, read_graphs
+from ..core.tables import COLUMNS, RUNNER_UP
+from .labeler import Labeler, Parts, read_graphs
 from .labeling import Labeling
 from .runtime import DeviceName
 
 BATCHES_A_TASK = 16
-_COLUMNS = ("id", "cluster", "name", "confidence", "outlier_score", "outlier", "error", "embedding")
+_COLUMNS = (*COLUMNS, *RUNNER_UP, "embedding")
 
 
 class RayLabeler(Labeling):
@@ -39,12 +40,15 @@ class RayLabeler(Labeling):
         *,
         threads: int | None = None,
         value_range: ValueRange | None = None,
+        bands: Bands | None = None,
+        frame: int | str | None = None,
         outlier_threshold: float | None = None,
     ) -> None:
         manifest, self._graphs = read_graphs(model)
         self._manifest = manifest.with_outlier_threshold(outlier_threshold)
-        self._intake = manifest.intake(value_range)
-        self._device, self._threads, self.value_range = device, threads or 1, value_range
+        self.stated = Stated.of(value_range, bands, frame)
+        self._intake = manifest.intake(self.stated)
+        self._device, self._threads = device, threads or 1
         self._owns_connection = not ray.is_initialized()
         if self._owns_connection:
             _connect(address)
@@ -53,7 +57,9 @@ class RayLabeler(Labeling):
     def manifest(self) -> Manifest:
         return self._manifest
 
-    def stream(self, images: Data, *, embeddings: bool = False, start: int = 0) -> Iterator[Labels]:
+    def stream(
+        self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
+    ) -> Iterator[Labels]:
         size = BATCHES_A_TASK * self._intake.batch_size
         chunks = open_data(images).chunks(size, start)
         blocks = [ray.put(_block(chunk, self._intake)) for chunk in chunks]
@@ -62,10 +68,10 @@ class RayLabeler(Labeling):
         dataset = ray.data.from_arrow_refs(blocks)
         dataset.context.execution_options.preserve_order = True  # the job resumes by row number
         actors, resources = self._actors(len(blocks))
-        arguments = (self._manifest, ray.put(self._graphs), self._device, self._threads)
+        parts = Parts(self._manifest, self._graphs, self._device, self._threads, self.stated)
         labelled = dataset.map_batches(
             _Worker,
-            fn_constructor_args=(*arguments, self.value_range, embeddings),
+            fn_constructor_args=(ray.put(parts), embeddings),
             compute=ray.data.ActorPoolStrategy(size=actors),
             batch_size=size,
             batch_format="pyarrow",
@@ -73,7 +79,8 @@ class RayLabeler(Labeling):
         )
         try:
             for block in labelled.iter_batches(batch_size=None, batch_format="pyarrow"):
-                yield _labels(block, self._manifest)
+                labels = _labels(block, self._manifest)
+                yield labels if runner_up else labels.without_runner_up()
         except ray.exceptions.RayError as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise DcspcError(
@@ -104,21 +111,8 @@ class RayLabeler(Labeling):
 
 
 class _Worker:
-    def __init__(
-        self,
-        manifest: Manifest,
-        graphs: Any,
-        device: DeviceName,
-        threads: int,
-        value_range: ValueRange | None,
-        embeddings: bool,
-    ) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, MANIFEST).write_bytes(manifest.to_bytes())
-            for view, graph in zip(manifest.views, ray.get(graphs), strict=True):
-                Path(folder, view.graph).write_bytes(graph)
-            self._labeler = Labeler(folder, device, threads=threads, value_range=value_range)
-        self._embeddings = embeddings
+    def __init__(self, parts: Any, embeddings: bool) -> None:
+        self._labeler, self._embeddings = Labeler.of(ray.get(parts)), embeddings
 
     def __call__(self, block: pyarrow.Table) -> pyarrow.Table:
         intake = self._labeler.intake
@@ -131,9 +125,9 @@ class _Worker:
                     sample[name] = (
                         os.fsdecode(cell)
                         if are_paths
-                        else np.frombuffer(cell, how.dtype).reshape(how.shape)
+                        else np.frombuffer(cell, how.dtype).reshape(how.shape).view(Ready)
                     )
-        labels = self._labeler.label(samples, embeddings=self._embeddings)
+        labels = self._labeler.label(samples, embeddings=self._embeddings, runner_up=True)
         labels = labels.with_errors(block["error"].to_pylist())
         columns = {name: getattr(labels, name) for name in _COLUMNS} | {"id": block["id"]}
         if (embedding := columns.pop("embedding")) is not None:

@@ -23,7 +23,7 @@ SERVICE_NAME = pb.DESCRIPTOR.services_by_name["Labeler"].full_name
 STREAM_AHEAD_MESSAGES = 256
 STREAM_AHEAD_BYTES = 8 * 2**20
 
-_Pending = tuple["asyncio.Future[Labels]", int, float]  # with its cost and its start
+_Pending = tuple["asyncio.Future[Labels]", int, float, bool]  # its cost, start and `runner_up`
 
 
 class LabelerService:
@@ -43,7 +43,7 @@ class LabelerService:
         served = self._model.get(request.revision)
         items = unpack_views(request.views, served.labeler.intake, self._batcher.limits)
         labels = await self._batcher.submit(served.labeler, items, request.embeddings)
-        return pack_labels(labels)
+        return pack_labels(labels, request.runner_up)
 
     async def _embed(self, request: pb.EmbedRequest) -> pb.EmbedReply:
         served = self._model.get(request.revision)
@@ -89,8 +89,8 @@ class LabelerService:
             self._gate.check_token(context)
             reading = asyncio.create_task(stream.read(requests))
             while pending := await stream.pending.get():
-                labels, cost, arrived = pending
-                await context.write(pack_labels(await labels))
+                labels, cost, arrived, runner_up = pending
+                await context.write(pack_labels(await labels, runner_up))
                 stream.replied(cost)
                 self._gate.metrics.request("AssignStream", "OK", time.perf_counter() - arrived)
             await reading  # a bad message ends the stream, after the replies to those before it
@@ -104,7 +104,7 @@ class LabelerService:
 def _input_sizes(preparation: AnyPreparation) -> dict[str, Any]:
     if preparation.kind == "vector":
         return {"vector_size": preparation.size}
-    return preparation.model_dump(include={"height", "width", "channels"})
+    return dict(zip(("height", "width", "channels"), preparation.input_shape, strict=True))
 
 
 class _Stream:
@@ -128,7 +128,7 @@ class _Stream:
                     await asyncio.sleep(0.01)
                 labels = self._batcher.submit(served.labeler, items, request.embeddings)
                 self._bytes_ahead += cost
-                self.pending.put_nowait((labels, cost, arrived))
+                self.pending.put_nowait((labels, cost, arrived, request.runner_up))
                 while self._is_far_ahead():
                     self._replied.clear()
                     await self._replied.wait()

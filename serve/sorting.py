@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..core.arrays import ValueRange
 from ..core.decoding import true_extension
 from ..core.errors import InputError
 from ..core.folder_source import OUTPUT_MARKER
@@ -17,6 +16,7 @@ from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
 from ..core.preparation import Item, Sample
 from ..core.progress import Progress
+from ..core.reading import Stated
 from ..core.source import Source
 
 DOUBTFUL = "_doubtful"
@@ -47,7 +47,7 @@ class Sorter:
         source: Source,
         parts: Iterable[Labels],
         manifest: Manifest,
-        value_range: ValueRange | None,
+        stated: Stated,
         progress: Progress,
     ) -> None:
         """The sub-folders appear together, at the end."""
@@ -56,7 +56,7 @@ class Sorter:
         staging.mkdir(parents=True)
         (self.folder / OUTPUT_MARKER).touch()
         names = folder_names(manifest)
-        intake = manifest.intake(value_range)
+        intake = manifest.intake(stated)
         items = (item for chunk in source.chunks(256) for item in chunk.items)
         with progress.task("Sorting", len(source)) as task:
             for row, (item, cluster, confidence) in enumerate(_rows(items, parts)):

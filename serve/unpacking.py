@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.arrays import BandsLast, Ready
 from ..core.errors import InputError
 from ..core.intake import Intake
-from ..core.preparation import Items, Pixels
+from ..core.preparation import Items
+from ..core.reading import Pixels
 from ..core.vectors import Vectors
 from .limits import Limits
 
@@ -55,18 +57,21 @@ def items_of(views: Sequence[Sent], intake: Intake, limits: Limits) -> Items:
     return samples
 
 
-def unpack_pixels(data: bytes, shape: Sequence[int]) -> Pixels:
-    if len(shape) != 4 or shape[0] < 0 or min(shape[1:]) < 1 or shape[3] not in (1, 3, 4):
+def unpack_pixels(data: bytes, shape: Sequence[int], prepared: bool = False) -> Pixels:
+    if len(shape) != 4 or shape[0] < 0 or min(shape[1:]) < 1:
         raise InputError(
-            f"Pixels of shape {tuple(shape)} are not images. "
-            "Send (count, height, width, channels) with 1, 3 or 4 channels."
+            f"Pixels of shape {tuple(shape)} are not images. Send (count, height, width, channels)."
         )
     if prod(shape) != len(data):
         raise InputError(
             f"Pixels of shape {tuple(shape)} take {prod(shape)} bytes, and {len(data)} came. "
             "Send one byte a value."
         )
-    return np.frombuffer(data, np.uint8).reshape(shape if data else (0, 1, 1, 1))
+    return (
+        np.frombuffer(data, np.uint8)
+        .reshape(shape if data else (0, 1, 1, 1))
+        .view(Ready if prepared else BandsLast)
+    )
 
 
 def unpack_vectors(data: bytes, size: int) -> Vectors:

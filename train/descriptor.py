@@ -14,6 +14,7 @@ ORIENTATIONS = 8
 CELLS = 7
 SIZE = 64
 AS_IS_WEIGHT = 0.5  # of the image as it stands, beside its straightened copy
+MOST_PLANES = 16  # of more bands, neighbours are averaged
 FIT_ON = 4000
 EXACT_UP_TO = 1024  # columns
 LIFT = 0.5  # of a vector's usual length
@@ -53,10 +54,18 @@ def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 def _features(pixels: Tensor) -> Tensor:
     images = pixels.permute(0, 3, 1, 2).float() / 255
-    grey = functional.interpolate(
-        images.mean(1, True), (SIDE, SIDE), mode="bilinear", antialias=True
-    )
-    parts = [_gradient_histograms(_straightened(grey)), AS_IS_WEIGHT * _gradient_histograms(grey)]
+    # Colours show one shape, and bands may each show their own.
+    count = 1 if images.shape[1] == 3 else min(images.shape[1], MOST_PLANES)
+    parts = []
+    for bands in images.tensor_split(count, 1):
+        grey = functional.interpolate(
+            bands.mean(1, True), (SIDE, SIDE), mode="bilinear", antialias=True
+        )
+        shapes = (
+            _gradient_histograms(_straightened(grey)),
+            AS_IS_WEIGHT * _gradient_histograms(grey),
+        )
+        parts += [one / math.sqrt(count) for one in shapes]
     if images.shape[1] > 1:  # gradients of brightness say nothing of colour
         tint = functional.adaptive_avg_pool2d(images - images.mean(1, True), 4)
         parts.append(tint.flatten(1) / 2)

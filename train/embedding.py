@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ..core.errors import TrainingError
 from ..core.parallel import ordered_map, usable_cores
-from ..core.preparation import Pixels, Preparation
+from ..core.preparation import Preparation
 from ..core.progress import Progress, duration
+from ..core.reading import Pixels
 from ..core.source import Chunk, Source, identity_of
 from .loading import Loaded
 from .pretrained import PretrainedEncoder

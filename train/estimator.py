@@ -1,6 +1,5 @@
 """What all methods share as scikit-learn estimators: `fit`, `predict` and `transform`."""
 
-import secrets
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,15 +24,17 @@ from ..core.manifest import Manifest
 from ..core.parallel import ordered_map, usable_cores
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
+from ..core.reading import Stated
 from ..core.source import Source
 from ..core.survey import Survey
+from ..core.vectors import VectorPreparation
 from .data import TrainingSet
 from .devices import choose_device, has_fast_bfloat16
 from .fitted import Fitted
 from .guidance import Guidance, read_guidance
 from .joining import join_views
 from .loading import Loaded, assemble, load
-from .looking import Reading, Seen, check_linked, look_at
+from .looking import ReadSummary, Seen, check_linked, look_at
 from .quality import judge
 from .runner import Run
 from .settings import Settings
@@ -81,10 +82,9 @@ class Clusterer(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         guidance = read_guidance(source, settings.get("examples"), settings.get("pairs"))
         guidance.check_fits(self.n_clusters)
         progress.say(f"Training on {device.type} ({reason}).")
-        seed = secrets.randbelow(2**31) if self.random_state is None else int(self.random_state)
-        seen = look_at(source, self.value_range)
+        seen = look_at(source, Stated.of(self.value_range, self.bands, self.frame), progress)
         with _repeatable():
-            self._fit(Start(source, seen, guidance, seed, device, progress))
+            self._fit(Start(source, seen, guidance, self._seed(), device, progress))
         return self
 
     def fit_predict(self, X: Data, y: None = None) -> NDArray[np.int64]:  # noqa: N803
@@ -105,11 +105,25 @@ class Clusterer(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         """The embeddings."""
         return self._outputs(X)["embedding"]
 
-    def training_labels(self, manifest: Manifest) -> Labels:
-        """Of the images at `rows_`, as the exported model gives them. No encoder runs."""
+    def training_outputs(self) -> Arrays:
+        """Of the images at `rows_`. An unreadable one has another's, for `errors_` to blank."""
         readable = np.array(self.errors_) == ""
-        outputs = {name: one[np.cumsum(readable) - 1] for name, one in self.outputs_.items()}
-        return LabelMaker(manifest)(outputs, self.ids_, self.errors_)
+        return {name: one[np.cumsum(readable) - 1] for name, one in self.outputs_.items()}
+
+    def training_labels(self, manifest: Manifest) -> Labels:
+        """As the exported model gives them. No encoder runs."""
+        return LabelMaker(manifest)(self.training_outputs(), self.ids_, self.errors_)
+
+    @property
+    def n_features_in_(self) -> int:
+        """Only of a model of vectors."""
+        return self._vectors().size
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if (columns := self._vectors().columns) is None:
+            raise AttributeError("The features that were fitted on had no names.")
+        return np.array(columns, object)
 
     def renumber(self, new_ids: list[int]) -> None:
         """Cluster i becomes `new_ids[i]`."""
@@ -129,7 +143,7 @@ class Clusterer(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         ]
         prepared, self.errors_ = assemble(views, presence(source, intake.names), intake)
         self.ids_, self.present_ = source.ids(), prepared.present
-        progress.say(Reading(intake, self.present_, self.errors_, source.passed_over))
+        progress.say(ReadSummary(intake, self.present_, self.errors_, source.passed_over_text()))
         self._check_count(len(prepared), f"readable {intake.noun}")
         check_linked(self.present_, intake.names, self.n_clusters or 2)
 
@@ -183,6 +197,12 @@ class Clusterer(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         self.cluster_centers_ = centres if len(centres) > 1 else centres[0]
         self.centroid_cluster_ = owners if len(owners) > 1 else owners[0]
         self.labels_[np.array(self.rows_)[np.array(self.errors_) == ""]] = self.outputs_["cluster"]
+
+    def _vectors(self) -> VectorPreparation:
+        first, *others = self.model_.intake.preparations
+        if others or not isinstance(first, VectorPreparation):
+            raise AttributeError("The model was not fitted on one view of vectors.")
+        return first
 
     @property
     def _k(self) -> int:

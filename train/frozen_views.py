@@ -45,14 +45,16 @@ class FrozenViews(Clusterer):
             kind = "trained from scratch" if name == SCRATCH else "pretrained"
             start.progress.say(f"{title}: {name}, {kind} ({reason}).")
             if name != SCRATCH:
-                self._frozen[view] = PretrainedEncoder.load(name, self.size).to(start.device)
+                encoder = PretrainedEncoder.load(name, self.size, seen.channels)
+                self._frozen[view] = encoder.to(start.device)
         super()._fit(start)
         for encoder in self._frozen.values():
             self.model_.settings["encoder"] = encoder.config["name"]  # not a path of this machine
 
     def _preparation(self, name: str, seen: Seen) -> AnyPreparation:
         if name in self._frozen and isinstance(seen, Survey):
-            return seen.preparation(self._frozen[name].config["side"], self.crop, square=True)
+            side = self._frozen[name].config["side"]
+            return seen.preparation(side, self.crop, square=True, trim=True)
         return super()._preparation(name, seen)
 
     def _load(self, name: str, preparation: AnyPreparation, column: Source, start: Start) -> Loaded:

@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..core.errors import InputError
 from ..core.known_labels import read_known
-from ..core.source import Source
+from ..core.source import PathsSource, Source
 
 Examples = str | os.PathLike[str] | Mapping[Any, Any]  # a file, or {id: name}
 Pairs = str | os.PathLike[str] | Sequence[Sequence[Any]]  # a file, or (id, id, is_same)
@@ -117,7 +117,7 @@ class Guidance:
 def read_guidance(source: Source, examples: Examples | None, pairs: Pairs | None) -> Guidance:
     if examples is None and pairs is None:
         return Guidance()
-    known = read_known(source.ids(), examples, pairs)
+    known = read_known(source.ids(), examples, pairs, isinstance(source, PathsSource))
     names = sorted(set(known.names.values()), key=str.casefold)
     named = sorted((row, names.index(name)) for row, name in known.names.items())
     ends = sorted(known.pairs)  # the order of a file's lines changes nothing

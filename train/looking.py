@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from ..core.arrays import ValueRange
 from ..core.columns import columns_of
 from ..core.errors import InputError
 from ..core.intake import Intake
+from ..core.named_rows import header_of
+from ..core.progress import Progress
 from ..core.reader import check_view_name
+from ..core.reading import Stated
 from ..core.source import Source, spread
 from ..core.survey import SAMPLE, Survey, survey
 from ..core.vectors import VectorPreparation, is_vector
@@ -18,23 +20,32 @@ from ..core.vectors import VectorPreparation, is_vector
 Seen = Survey | VectorPreparation
 
 
-def look_at(source: Source, value_range: ValueRange | None) -> dict[str, Seen]:
+def look_at(source: Source, stated: Stated, progress: Progress) -> dict[str, Seen]:
     """Data with no named views is called after what it holds."""
     for name, count in source.views().items():
         check_view_name(name)
         if not count:
             raise InputError(f"No sample has the view {name}. Leave it out.")
     names = list(source.views())
-    seen = [_look_at_one(column, value_range) for column in columns_of(source, names)]
+    seen = []
+    for name, column in zip(names or [""], columns_of(source, names), strict=True):
+        one, remarks = _look_at_one(column, stated)
+        seen.append(one)
+        for remark in filter(None, remarks):
+            progress.say(f"View {name}: {remark}" if name else remark)
     names = names or ["images" if isinstance(seen[0], Survey) else "features"]
     return dict(zip(names, seen, strict=True))
 
 
-def _look_at_one(source: Source, value_range: ValueRange | None) -> Seen:
+def _look_at_one(source: Source, stated: Stated) -> tuple[Seen, list[str]]:
+    """And what the user should know of it."""
     first = next(source.chunks(16), None)
     if first and 2 * sum(map(is_vector, first.items)) > len(first.items):
-        return VectorPreparation.of(source.take(spread(len(source), SAMPLE)))
-    return survey(source, value_range)
+        if (header := header_of(first.items[0])).refusal:
+            raise InputError(header.refusal)
+        return VectorPreparation.of(source.take(spread(len(source), SAMPLE))), [header.remark]
+    found = survey(source, stated)
+    return found, found.remarks
 
 
 def check_linked(present: NDArray[np.bool_], names: list[str], least: int) -> None:
@@ -51,13 +62,13 @@ def check_linked(present: NDArray[np.bool_], names: list[str], least: int) -> No
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadSummary:
     """What was read, for the summary."""
 
     intake: Intake
     present: NDArray[np.bool_]  # of the readable samples
     errors: list[str]
-    passed_over: int
+    passed_over: str
 
     def __str__(self) -> str:
         text = f"Read {len(self.present):,} {self.intake.noun} as {self.intake}."
@@ -68,5 +79,5 @@ class Reading:
         if failed := [error for error in self.errors if error]:
             text += f" {len(failed):,} could not be read (the first: {failed[0]})."
         if self.passed_over:
-            text += f" Passed over {self.passed_over:,} other files."
+            text += f" Passed over {self.passed_over}."
         return text

@@ -33,8 +33,12 @@ class PretrainedEncoder(Encoder):
     std: Tensor
     centre: Tensor
 
-    def __init__(self, name: str, network: dict[str, Any], side: int, loaded: Any = None) -> None:
+    def __init__(
+        self, name: str, network: dict[str, Any], side: int, loaded: Any = None, bands: int = 3
+    ) -> None:
         super().__init__(name=name, network=network, side=side)
+        if bands not in (1, 3):  # or the ids of released models would change
+            self.config["bands"] = bands
         if loaded is None:
             from transformers import AutoConfig, AutoModel
 
@@ -46,10 +50,10 @@ class PretrainedEncoder(Encoder):
         self.register_buffer("mean", torch.zeros(1, 3, 1, 1))
         self.register_buffer("std", torch.ones(1, 3, 1, 1))
         self.requires_grad_(False).eval()
-        self.register_buffer("centre", self.features(torch.zeros(1, 3, side, side))[0].zero_())
+        self.register_buffer("centre", self.features(torch.zeros(1, bands, side, side))[0].zero_())
 
     @classmethod
-    def load(cls, name: str, side: int | None) -> Self:
+    def load(cls, name: str, side: int | None, bands: int = 3) -> Self:
         """Only safetensors are read, and none of the model's own code is run."""
         from transformers import AutoModel, logging
 
@@ -69,7 +73,7 @@ class PretrainedEncoder(Encoder):
             usage_file = folder / "preprocessor_config.json"
             usage = json.loads(usage_file.read_bytes()) if usage_file.exists() else {}
             side = side or _side_in(usage)
-            encoder = cls(folder.resolve().name if is_local else name, network, side, loaded)
+            encoder = cls(folder.resolve().name if is_local else name, network, side, loaded, bands)
             encoder.mean.view(3).copy_(torch.tensor(usage.get("image_mean", IMAGENET_MEAN)))
             encoder.std.view(3).copy_(torch.tensor(usage.get("image_std", IMAGENET_STD)))
         except Exception as error:  # each architecture fails in its own way
@@ -103,6 +107,18 @@ class PretrainedEncoder(Encoder):
         return self.centred(centre + reach[:, None] * codes)
 
     def features(self, images: Tensor) -> Tensor:
+        """At unit length. Bands are encoded in threes, and each counts the same."""
+        if "bands" not in self.config:
+            return self._of_three(images)
+        bands = self.config["bands"]
+        starts = range(0, bands, 3)
+        order = [min(band, bands - 1) for band in range(3 * len(starts))]
+        threes = images[:, order].reshape(-1, 3, *images.shape[2:])
+        features = self._of_three(threes)
+        shares = features.new_tensor([[min(3, bands - start) / bands] for start in starts])
+        return (features.reshape(-1, len(starts), features.shape[1]) * shares.sqrt()).flatten(1)
+
+    def _of_three(self, images: Tensor) -> Tensor:
         scaled = ((images + 1) / 2 - self.mean) / self.std  # a grey image becomes three channels
         hidden = self.network(pixel_values=scaled).last_hidden_state
         if hidden.ndim == 4:

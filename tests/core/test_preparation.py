@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 from dcspc.core.errors import ImageError, InputError
 from dcspc.core.preparation import Preparation
 from dcspc.core.reader import open_data
+from dcspc.core.reading import Stated
 from dcspc.core.survey import survey
 
 COLOUR = Preparation(height=16, width=16, channels=3)
@@ -99,7 +100,7 @@ def test_floats_on_another_scale_are_refused(images):
         preparation.prepare(images[0].astype(float))
     with pytest.raises(ImageError, match="NaN"):
         preparation.prepare(np.full((8, 8), np.nan))
-    stated = preparation.with_range((0, 255)).prepare(images[0].astype(float))
+    stated = preparation.with_stated(Stated((0, 255))).prepare(images[0].astype(float))
     np.testing.assert_array_equal(stated[..., 0], images[0])
 
 

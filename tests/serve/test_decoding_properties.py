@@ -29,7 +29,7 @@ def test_pixels(labeler, shape, extra):
     data = bytes(min(prod(shape), 999) + extra)
     fields = dict(zip(("count", "height", "width", "channels"), shape, strict=True))
     views = [pb.Images(pixels=pb.Pixels(data=data, **fields))]
-    is_sound = len(data) == prod(shape) and min(shape[1:]) > 0 and shape[3] in (1, 3, 4)
+    is_sound = len(data) == prod(shape) and min(shape[1:]) > 0
     rows = rows_or_refusal(labeler, lambda: unpack_views(views, labeler.intake, Limits()))
     assert rows == (shape[0] if is_sound else None)
 

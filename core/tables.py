@@ -8,15 +8,13 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
-from ..core.errors import InputError
-from ..core.labels import Labels
-
-if TYPE_CHECKING:
-    import pyarrow
+from .errors import InputError
+from .labels import Labels
 
 COLUMNS = ("id", "cluster", "name", "confidence", "outlier_score", "outlier", "error")
+RUNNER_UP = ("runner_up", "runner_up_score")
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 # Where a spreadsheet would start a formula. Some split a CSV's lines at semicolons.
@@ -42,7 +40,10 @@ def is_ours(path: Path) -> bool:
             names = line.split(",") if format_of(path) == "csv" else list(json.loads(line))
     except (ValueError, TypeError):
         return False
-    return tuple(name for name in names if not str(name).startswith("embedding")) == COLUMNS
+    return tuple(name for name in names if not str(name).startswith("embedding")) in (
+        COLUMNS,
+        COLUMNS + RUNNER_UP,
+    )
 
 
 def write(parts: Iterable[Labels], out: BinaryIO, form: str) -> None:
@@ -51,7 +52,7 @@ def write(parts: Iterable[Labels], out: BinaryIO, form: str) -> None:
         return
     for index, labels in enumerate(parts):
         if form == "csv" and not index:
-            out.write(csv_header(0 if labels.embedding is None else labels.embedding.shape[1]))
+            out.write(csv_header(labels))
         out.write(csv_rows(labels) if form == "csv" else json_rows(labels))
     out.flush()
 
@@ -59,15 +60,17 @@ def write(parts: Iterable[Labels], out: BinaryIO, form: str) -> None:
 def _write_parquet(parts: Iterable[Labels], out: BinaryIO) -> None:
     from pyarrow import parquet
 
-    blocks = map(arrow_table, parts)
+    blocks = map(Labels.to_arrow, parts)
     first = next(blocks)
     with parquet.ParquetWriter(out, first.schema) as writer:
         for block in chain([first], blocks):
             writer.write_table(block)
 
 
-def csv_header(embedding_size: int) -> bytes:
-    return ",".join([*COLUMNS, *(f"embedding_{i}" for i in range(embedding_size))]).encode() + b"\n"
+def csv_header(labels: Labels) -> bytes:
+    names = COLUMNS if labels.runner_up is None else COLUMNS + RUNNER_UP
+    size = 0 if labels.embedding is None else labels.embedding.shape[1]
+    return ",".join([*names, *(f"embedding_{i}" for i in range(size))]).encode() + b"\n"
 
 
 def csv_rows(labels: Labels) -> bytes:
@@ -80,6 +83,8 @@ def csv_rows(labels: Labels) -> bytes:
         ["true" if one else "false" for one in labels.outlier.tolist()],
         _as_text(labels.error),
     ]
+    if labels.runner_up is not None:
+        columns += [labels.runner_up.tolist(), _formatted(labels.runner_up_score, ".6f")]
     if labels.embedding is not None:
         columns += [_formatted(column, ".7g") for column in labels.embedding.T]
     text = io.StringIO()
@@ -89,25 +94,6 @@ def csv_rows(labels: Labels) -> bytes:
 
 def json_rows(labels: Labels) -> bytes:
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in _records(labels)).encode()
-
-
-def arrow_table(labels: Labels) -> "pyarrow.Table":
-    import pyarrow
-
-    failed = labels.cluster < 0
-    columns = {
-        "id": pyarrow.array(labels.id, pyarrow.string()),
-        "cluster": pyarrow.array(labels.cluster),
-        "name": pyarrow.array(labels.name, pyarrow.string()),
-        "confidence": pyarrow.array(labels.confidence, mask=failed),
-        "outlier_score": pyarrow.array(labels.outlier_score, mask=failed),
-        "outlier": pyarrow.array(labels.outlier),
-        "error": pyarrow.array(labels.error, pyarrow.string()),
-    }
-    if labels.embedding is not None:
-        rows = [None if bad else row for bad, row in zip(failed, labels.embedding, strict=True)]
-        columns["embedding"] = pyarrow.array(rows, pyarrow.list_(pyarrow.float32()))
-    return pyarrow.table(columns)
 
 
 def _records(labels: Labels) -> Iterator[dict[str, Any]]:
@@ -121,6 +107,9 @@ def _records(labels: Labels) -> Iterator[dict[str, Any]]:
             "outlier": bool(labels.outlier[row]),
             "error": error,
         }
+        if labels.runner_up is not None and labels.runner_up_score is not None:
+            other, score = int(labels.runner_up[row]), round(float(labels.runner_up_score[row]), 6)
+            record |= {"runner_up": other, "runner_up_score": None if other < 0 else score}
         if labels.embedding is not None:
             vector = [
                 float(one) if one else None for one in _formatted(labels.embedding[row], ".7g")

@@ -1,0 +1,43 @@
+"""Black bars round a picture, as video and resizing tools leave them."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+BLACK = 24  # of 255, on average over a line: video's black is 16
+SPECKLED = 64  # JPEG leaves brighter specks beside an edge
+EDGE = 3  # lines, over which resampling blurs it
+STRAIGHT = 0.25  # the share of an edge that must be lit
+SMALLEST = 0.1  # of the frame's area
+
+Box = tuple[int, int, int, int]  # left, top, right, bottom
+
+
+def inside_bars(image: Image.Image | NDArray[np.uint8]) -> Box | None:
+    """A bar ends in a straight edge. The dark round a cell or a star does not, and so stays."""
+    if isinstance(image, Image.Image):
+        right, bottom = image.width - 1, image.height - 1
+        corners = [image.getpixel((x, y)) for x in (0, right) for y in (0, bottom)]
+        if np.count_nonzero(np.reshape(np.array(corners), (4, -1)).max(1) <= SPECKLED) < 2:
+            return None
+    values = np.atleast_3d(np.asarray(image))
+    light = np.maximum.reduce(np.ascontiguousarray(values.transpose(2, 0, 1)))
+    down, across = _lit(light), _lit(light.T)
+    inner = light[down, across]
+    if inner.size == light.size or inner.size < SMALLEST * light.size:
+        return None
+    height, width = light.shape
+    top, bottom = _if_straight(inner, down, height)
+    left, right = _if_straight(inner.T, across, width)
+    return left, top, right, bottom
+
+
+def _lit(lines: NDArray[np.uint8]) -> slice:
+    lit = np.flatnonzero((lines.mean(1) > BLACK) | (lines.max(1) > SPECKLED))
+    return slice(int(lit[0]), int(lit[-1]) + 1) if len(lit) else slice(0, 0)
+
+
+def _if_straight(inner: NDArray[np.uint8], lit: slice, count: int) -> tuple[int, int]:
+    edges = [inner[:EDGE]] * (lit.start > 0) + [inner[-EDGE:]] * (lit.stop < count)
+    is_straight = any(np.mean(edge.max(0) > BLACK) > STRAIGHT for edge in edges)
+    return (lit.start, lit.stop) if is_straight else (0, count)

@@ -1,0 +1,123 @@
+"""Which values are black and white, and when an image contradicts that."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from .errors import ImageError, InputError
+from .extremes import Extremes
+
+ValueRange = tuple[float, float]
+Family = Literal["uint8", "integer", "float"]
+
+CONVENTIONS: tuple[ValueRange, ...] = ((0, 1), (-1, 1), (0, 16), (0, 255))
+SENSORS: tuple[ValueRange, ...] = ((0, 1023), (0, 4095), (0, 16383), (0, 65535))
+USUAL_RANGES = CONVENTIONS + SENSORS
+LEAST_CONTRAST = 0.1  # of the range: 12-bit data on a 16-bit scale has 0.06
+MOSTLY, NEARLY_ALL = 0.5, 0.98
+OVERSHOOT = 0.05  # of the range: resizing and rounding leave values a little outside it
+HIGHLIGHTS = 0.05  # of the pixels may lie far outside a usual range
+GIVE_RANGE = "give the values of black and white (--value-range LOW,HIGH or value_range=)"
+
+
+def family_of(values: NDArray[Any]) -> Family:
+    if values.dtype == np.uint8:
+        return "uint8"
+    return "float" if values.dtype.kind == "f" else "integer"
+
+
+def written(low: float, high: float) -> str:
+    """With enough digits to tell the two apart."""
+    if float(low).is_integer() and float(high).is_integer() and max(-low, high) < 1e15:
+        return f"{low:.0f}..{high:.0f}"
+    size = max(abs(low), abs(high))
+    digits = 4 + int(np.log10(size / min(high - low or size, size)))
+    return f"{low:.{digits}g}..{high:.{digits}g}"
+
+
+class Levels(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    ranges: tuple[ValueRange, ...] = Field(min_length=1)  # one for all bands, or one a band
+    least_contrast: float = LEAST_CONTRAST
+    most_clipped: float = MOSTLY
+
+    @model_validator(mode="after")
+    def _is_not_empty(self) -> Self:
+        if any(black >= white for black, white in self.ranges):
+            raise ValueError("black must lie below white")
+        return self
+
+    @classmethod
+    def stated(cls, value_range: ValueRange) -> Self:
+        """The user's word holds. A window, as on CT values, is meant to clip."""
+        black, white = map(float, value_range)
+        if not (np.isfinite(white - black) and black < white):
+            raise InputError(f"The value range {black:g}..{white:g} is empty. Give LOW below HIGH.")
+        most_clipped = MOSTLY if (black, white) in USUAL_RANGES else NEARLY_ALL
+        return cls(ranges=((black, white),), least_contrast=0, most_clipped=most_clipped)
+
+    def __str__(self) -> str:
+        ranges = list(dict.fromkeys(self.ranges))
+        return ", ".join(written(*one) for one in ranges[:4]) + ", ..." * (len(ranges) > 4)
+
+    def are_about(self, image: NDArray[Any]) -> bool:
+        """In a mixed pile, 0..1 is not meant for whole numbers, nor 0..4095 for 8-bit ones."""
+        if image.dtype.kind == "f" or len(self.ranges) > 1:
+            return True
+        black, white = self.ranges[0]
+        if white <= 1 and black >= -1:
+            return bool(black == 0 and image.max() <= 1)
+        return image.dtype != np.uint8 or 3 * (min(white, 255) - max(black, 0)) > white - black
+
+    def scale(self, image: NDArray[Any]) -> NDArray[np.uint8]:
+        exact = np.promote_types(image.dtype, np.float32)
+        black, white = np.array(self.ranges).T
+        with np.errstate(over="ignore"):  # of a mark for "no data", which is clipped anyway
+            scaled = (image - black.astype(exact)) * (255 / (white - black)).astype(exact)
+        pixels: NDArray[np.uint8] = np.rint(scaled, out=scaled).clip(0, 255).astype(np.uint8)
+        return pixels
+
+    def check(self, image: NDArray[Any]) -> None:
+        seen = Extremes.of(image)
+        if self.clipped(seen) > self.most_clipped or self._is_on_another_scale(seen):
+            effect = "clip much of it"
+        elif self.contrast(seen) < self.least_contrast or self._looks_like_fractions(seen):
+            effect = "leave it nearly flat"
+        else:
+            return
+        found = written(seen.low.min(), seen.high.max())
+        raise ImageError(f"values run over {found}, and {self} would {effect}: {GIVE_RANGE}")
+
+    def contrast(self, seen: Extremes) -> float:
+        """The share of its range that the liveliest band takes. No range makes a blank flat."""
+        black, white = np.array(self.ranges).T
+        spans = seen.high.clip(black, white) - seen.low.clip(black, white)
+        return float((spans / (white - black)).max()) if (seen.high > seen.low).any() else 1.0
+
+    def clipped(self, seen: Extremes) -> float:
+        """A ground at exactly black or white counts neither way."""
+        places = self._places(seen.sample)
+        beyond = np.count_nonzero(np.abs(places - 0.5) > 0.5 + OVERSHOOT)
+        return float(beyond and beyond / np.count_nonzero((places != 0) & (places != 1)))
+
+    def _places(self, values: NDArray[Any]) -> NDArray[Any]:
+        """0 at black, and 1 at white."""
+        black, white = np.array(self.ranges).T
+        places: NDArray[Any] = (values - black) / (white - black)
+        return places
+
+    def _is_on_another_scale(self, seen: Extremes) -> bool:
+        low, high = self._places(seen.low), self._places(seen.high)
+        if len(self.ranges) > 1:  # one band, in other units or in another's place
+            return bool((((low > 2) | (high < -1)) & (high > low)).any())
+        if self.ranges[0] not in USUAL_RANGES or (low.min() > -0.25 and high.max() < 2):
+            return False
+        places = self._places(seen.sample)
+        return bool(np.mean((places < -0.25) | (places > 2)) > HIGHLIGHTS)
+
+    def _looks_like_fractions(self, seen: Extremes) -> bool:
+        is_wide = len(self.ranges) == 1 and self.ranges[0] in USUAL_RANGES[2:]
+        return is_wide and seen.high.max() <= 1 and bool(np.any(seen.sample % 1))
