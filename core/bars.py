@@ -6,8 +6,7 @@ from PIL import Image
 
 BLACK = 24  # of 255, on average over a line: video's black is 16
 SPECKLED = 64  # JPEG leaves brighter specks beside an edge
-EDGE = 3  # lines, over which resampling blurs it
-STRAIGHT = 0.25  # the share of an edge that must be lit
+STRAIGHT = 0.5  # the share of an edge that must be lit
 SMALLEST = 0.1  # of the frame's area
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
@@ -20,8 +19,8 @@ def inside_bars(image: Image.Image | NDArray[np.uint8]) -> Box | None:
         corners = [image.getpixel((x, y)) for x in (0, right) for y in (0, bottom)]
         if np.count_nonzero(np.reshape(np.array(corners), (4, -1)).max(1) <= SPECKLED) < 2:
             return None
-    values = np.atleast_3d(np.asarray(image))
-    light = np.maximum.reduce(np.ascontiguousarray(values.transpose(2, 0, 1)))
+    # JPEG lets colour bleed into a bar, but hardly any brightness.
+    light = np.asarray(image.convert("L")) if isinstance(image, Image.Image) else image.max(2)
     down, across = _lit(light), _lit(light.T)
     inner = light[down, across]
     if inner.size == light.size or inner.size < SMALLEST * light.size:
@@ -38,6 +37,7 @@ def _lit(lines: NDArray[np.uint8]) -> slice:
 
 
 def _if_straight(inner: NDArray[np.uint8], lit: slice, count: int) -> tuple[int, int]:
-    edges = [inner[:EDGE]] * (lit.start > 0) + [inner[-EDGE:]] * (lit.stop < count)
+    depth = min(3, 1 + len(inner) // 100)  # resampling blurs an edge
+    edges = [inner[:depth]] * (lit.start > 0) + [inner[-depth:]] * (lit.stop < count)
     is_straight = any(np.mean(edge.max(0) > BLACK) > STRAIGHT for edge in edges)
     return (lit.start, lit.stop) if is_straight else (0, count)

@@ -64,7 +64,7 @@ def _cells(text: str, layout: Layout, path: Path) -> list[Any]:
             pa.py_buffer(text.encode()),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=2**26),
             csv.ParseOptions(
-                layout.separator,
+                delimiter=layout.separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=keep_for_later,

@@ -16,7 +16,7 @@ from .arrays import as_array, as_image
 from .errors import ImageError, first_line
 from .frames import choices_for, reduced
 from .raster import MAX_PIXELS, Picture, Raster, check_size, turned
-from .salvage import without_metadata
+from .salvage import can_be_salvaged, without_metadata
 
 PILLOWS_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "PPM")
 ANIMATED_FORMATS = ("PNG", "WEBP", "GIF", "AVIF")
@@ -78,10 +78,10 @@ class Decoder:
         raise ImageError(f"a {type(item).__name__} is not an array, a path, bytes or a PIL image")
 
     def _read(self, stream: IO[bytes]) -> Picture:
-        if not (header := stream.read(4)):
+        if not (header := stream.read(8)):
             raise ImageError("empty file")
         stream.seek(0)
-        if header in TIFF_HEADERS:
+        if header.startswith(TIFF_HEADERS):
             from .tiff import read_tiff
 
             first_page = self.as_released and not self.frame
@@ -92,7 +92,7 @@ class Decoder:
         except (ImageError, Image.DecompressionBombError):
             raise
         except Exception:
-            if header[:2] not in (b"\x89P", b"\xff\xd8"):
+            if not can_be_salvaged(header):
                 raise
             stream.seek(0)
             bare, exif = without_metadata(stream.read())

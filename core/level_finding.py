@@ -51,9 +51,11 @@ def with_found_levels(source: Source, reading: Reading) -> tuple[Reading, list[s
         own = _tolerant(Levels(ranges=ranges), seen[family])
         if family != "uint8" or set(ranges) != {(0, 255)}:
             levels[family] = own
-        by_band = ", band by band" * (len(set(ranges)) > 1)
-        values = f"{NOUNS[family]} over {written(low.min(), high.max())}"
-        found.append(f"{values}, and took {own} as black to white{by_band}")
+        values = written(low.min(), high.max())
+        taken = (
+            "that" if str(own) == values else f"{own}{', band by band,' * (len(set(ranges)) > 1)}"
+        )
+        found.append(f"{NOUNS[family]} over {values}, and took {taken} as black to white")
     remark = f"Found {'; '.join(found)}. Give --value-range to choose another."
     return reading.model_copy(update={"levels": levels}), [remark]
 

@@ -98,10 +98,13 @@ class Levels(BaseModel):
         return float((spans / (white - black)).max()) if (seen.high > seen.low).any() else 1.0
 
     def clipped(self, seen: Extremes) -> float:
-        """A ground at exactly black or white counts neither way."""
-        places = self._places(seen.sample)
-        beyond = np.count_nonzero(np.abs(places - 0.5) > 0.5 + OVERSHOOT)
-        return float(beyond and beyond / np.count_nonzero((places != 0) & (places != 1)))
+        """Of the pixels that say something: a plain ground that is not clipped does not count."""
+        beyond = np.abs(self._places(seen.sample) - 0.5) > 0.5 + OVERSHOOT
+        if not beyond.any():
+            return 0.0
+        return float(
+            beyond.sum() / (beyond | ((seen.sample > seen.low) & (seen.sample < seen.high))).sum()
+        )
 
     def _places(self, values: NDArray[Any]) -> NDArray[Any]:
         """0 at black, and 1 at white."""
@@ -119,5 +122,10 @@ class Levels(BaseModel):
         return bool(np.mean((places < -0.25) | (places > 2)) > HIGHLIGHTS)
 
     def _looks_like_fractions(self, seen: Extremes) -> bool:
-        is_wide = len(self.ranges) == 1 and self.ranges[0] in USUAL_RANGES[2:]
-        return is_wide and seen.high.max() <= 1 and bool(np.any(seen.sample % 1))
+        (black, white), low, high = self.ranges[0], seen.low.min(), seen.high.max()
+        if len(self.ranges) > 1 or high > 1:
+            return False
+        is_standardised = black < -0.1 and white > 1.5 and low >= 0 and high - low > 0.5
+        return bool(
+            (is_standardised or (black, white) in USUAL_RANGES[2:]) and np.any(seen.sample % 1)
+        )

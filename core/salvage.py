@@ -1,5 +1,6 @@
-"""A PNG or JPEG without the metadata over which Pillow refuses a good picture."""
+"""A PNG, JPEG or AVIF without the metadata over which Pillow refuses a good picture."""
 
+import re
 import struct
 import zlib
 
@@ -7,13 +8,20 @@ _PNG, _JPEG = b"\x89PNG\r\n\x1a\n", b"\xff\xd8"
 _OF_THE_PICTURE = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 _EXIF_AND_PROFILE = (0xE1, 0xE2, 0xED)  # JPEG's APP1, APP2 and APP13
 _START_OF_SCAN = 0xDA
+_EXIF_ITEM = re.compile(rb"(infe.{8,10})Exif", re.DOTALL)  # one of an unknown type is passed over
+
+
+def can_be_salvaged(header: bytes) -> bool:
+    return header.startswith((_PNG, _JPEG)) or header[4:8] == b"ftyp"
 
 
 def without_metadata(content: bytes) -> tuple[bytes, bytes | None]:
     """And its EXIF block, which may still hold a sound orientation."""
     if content.startswith(_PNG):
         return _bare_png(content)
-    return _bare_jpeg(content) if content.startswith(_JPEG) else (content, None)
+    if content.startswith(_JPEG):
+        return _bare_jpeg(content)
+    return _EXIF_ITEM.sub(rb"\1skip", content, 1), None
 
 
 def _bare_png(content: bytes) -> tuple[bytes, bytes | None]:

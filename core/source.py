@@ -46,7 +46,7 @@ class Source(ABC):
 
     def passed_over_text(self) -> str:
         files, folders = self.other_files, self.other_folders.total()
-        names = [id_of(name) for name, _ in self.other_folders.most_common(3)]
+        names = [repr(name) for name, _ in self.other_folders.most_common(3)]
         kinds = ", ".join(names + ["..."] * (len(self.other_folders) > 3))
         parts = {
             f"{files:,} other file{'s' * (files > 1)}": files,

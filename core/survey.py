@@ -31,7 +31,7 @@ class Survey:
 
     @property
     def colour(self) -> bool:
-        return self.channels == 3
+        return self.channels == 3 and self.reading.takes_pictures
 
     def preparation(
         self, side: int, crop: bool, square: bool = False, trim: bool = False

@@ -9,10 +9,15 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import settings
 from PIL import Image
 from sklearn.datasets import load_digits
 
+from dcspc.core.preparation import Preparation
+from dcspc.core.reader import open_data
+from dcspc.core.reading import Stated
+from dcspc.core.survey import survey
 from dcspc.export import export_model
 from dcspc.serve import Labeler
 from dcspc.train import METHODS, runner
@@ -160,6 +165,27 @@ def encode():
         return file.getvalue()
 
     return to_bytes
+
+
+@pytest.fixture(scope="session")
+def tiff():
+    def to_bytes(values, **options):
+        tifffile.imwrite(file := io.BytesIO(), values, **options)
+        return file.getvalue()
+
+    return to_bytes
+
+
+@pytest.fixture(scope="session")
+def trained_on():
+    """The preparation that training would store, at the images' own size."""
+
+    def choose(data, value_range=None, bands=None, frame=None):
+        seen = survey(open_data(data), Stated.of(value_range, bands, frame))
+        chosen = seen.preparation(max(seen.height, seen.width), crop=False)
+        return Preparation.model_validate_json(chosen.model_dump_json())
+
+    return choose
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 
+import numpy as np
 import pytest
 
 from dcspc.cli.main import main
@@ -134,3 +135,31 @@ def test_the_demo(dcspc, tmp_path):
     assert float(printed.split("ACC ")[1].split()[0]) > 0.85
     assert dcspc("evaluate", "demo/model", "demo/images")[1] in printed
     assert "CPUExecutionProvider" in dcspc("doctor", "demo/model", "--device", "cpu")[1]
+
+
+def test_deep_stacks_in_several_folders(dcspc, digits, tiff, tmp_path):
+    for row, (image, digit) in enumerate(zip(*(one[:90] for one in digits), strict=True)):
+        (tmp_path / f"pile/{digit}").mkdir(parents=True, exist_ok=True)
+        stack = np.array([[image * 0, image * 0], [255 - image, image]], np.uint16) + 51_300
+        file = tiff(stack, imagej=True, metadata={"axes": "ZCYX"})
+        (tmp_path / f"pile/{digit}/{row:02}.tif").write_bytes(file)
+    data = ["pile/0", "pile/4", "pile/7"]
+    train = ["train", *data, "-k", 3, "-o", "model", "--method", "kmeans"]
+    assert "stack of 2 depths: give --frame" in dcspc(*train)[2]
+    said = dcspc(*train, "--frame", "max", "--bands", 2)[2]
+    assert "Found whole numbers over 51300..51555" in said
+    assert "in band 2 of 2, frame max" in said
+    assert dcspc("evaluate", "model", *data)[1].startswith(("ACC 0.9", "ACC 1.0"))
+
+    table = tmp_path / "model.run/labels.csv"
+    assert dcspc("name", "model", "0=a", "1=a")[0] == 0
+    followed, fresh = table.read_text(), dcspc("label", "model", *data)[1]
+    assert followed.splitlines()[0] == "id,cluster,name,confidence,outlier_score,outlier,error"
+    assert column(followed, "id")[0] == "0/00.tif"
+    assert column(followed, "name") == column(fresh, "name")
+    np.testing.assert_allclose(
+        *(np.float32(column(one, "confidence")) for one in (followed, fresh)), atol=1e-4
+    )
+    table.write_text(edited := followed.replace(",a,", ",mine,", 1))
+    assert dcspc("name", "model", "2=b")[0] == 0
+    assert table.read_text() == edited

@@ -1,10 +1,11 @@
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from dcspc.core.errors import ImageError, InputError
 from dcspc.core.preparation import Preparation
@@ -133,3 +134,77 @@ def test_the_whole_frame_is_kept_unless_cropped():
     wide[:, :8] = 255
     assert GREY.prepare(wide).max() == 255
     assert GREY.model_copy(update={"crop": True}).prepare(wide).max() == 0
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG", "WEBP"])
+@pytest.mark.parametrize(
+    "block", [b"junkjunkjunk", b"II*\0\xff\xff\xff\xff", b"MM\0*\0\0\0\x08\xff\xff\x01", b"II"]
+)
+def test_damaged_exif_costs_nothing(scene, encode, form, block):
+    assert gap(COLOUR, encode(scene, form, exif=b"Exif\0\0" + block), encode(scene, form)) == 0
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG", "WEBP", "AVIF", "HEIF"])
+def test_no_byte_of_exif_can_cost_the_picture(scene, encode, form):
+    exif = Image.Exif()
+    exif.update({271: "maker", 282: 72.0, 296: 2, 34665: {36867: "2020:01:01 00:00:00"}})
+    content, block = encode(scene, form, exif=exif.tobytes()), exif.tobytes()[6:]
+    start = content.index(block)
+    for at in range(start, start + len(block)):
+        damaged = content[:at] + bytes([content[at] ^ 0xFF]) + content[at + 1 :]
+        assert gap(COLOUR, damaged, content) == 0
+
+
+def test_a_damaged_profile_keeps_the_picture_and_its_rotation(scene, encode):
+    exif = Image.Exif()
+    exif[274] = 6
+    turned = scene.transpose(Image.Transpose.ROTATE_90)
+    assert gap(COLOUR, encode(turned, exif=exif, icc_profile=bytes(5_000_000)), scene) == 0
+
+
+@pytest.mark.parametrize("form", ["JPEG", "TIFF"])
+@pytest.mark.parametrize("space", ["sRGB", "LAB", None])
+def test_a_profile_that_does_not_fit_is_ignored(scene, encode, form, space):
+    profile = (
+        ImageCms.ImageCmsProfile(ImageCms.createProfile(space)).tobytes() if space else b"?" * 200
+    )
+    assert gap(COLOUR, encode(scene.convert("CMYK"), form, icc_profile=profile), scene) < 4
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_a_16_bit_png_keeps_its_low_byte(images, trained_on, channels):
+    deep = np.stack([images[:9].astype(np.uint16) + 51_300] * channels, 3)
+    if channels != 3:
+        deep[..., -1] = 0xFFFF
+    files = list(map(imagecodecs.png_encode, deep))
+    np.testing.assert_array_equal(trained_on(files).prepare_all(files)[0][..., 0], images[:9])
+
+
+def test_an_endless_strip_is_its_own_error(encode, images):
+    errors = GREY.prepare_all([encode(Image.new("1", (70_000_000, 1))), images[0]])[1]
+    assert "pixels a side" in errors[0]
+    assert not errors[1]
+
+
+def test_an_animation_shows_its_first_frame_unless_asked(images, encode, trained_on):
+    first, *others = map(Image.fromarray, images[:3])
+    file = encode(first, "PNG", save_all=True, append_images=others)
+    for frame, wanted in ((None, images[0]), (3, images[2]), ("max", images[:3].max(0))):
+        np.testing.assert_array_equal(trained_on(file, frame=frame).prepare(file)[..., 0], wanted)
+
+
+@pytest.mark.parametrize("bars", [(30, 30, 0, 0), (0, 0, 41, 41), (9, 20, 13, 13), (0, 25, 0, 0)])
+@pytest.mark.parametrize("black", [0, 16])
+def test_black_bars_are_trimmed_only_where_that_is_stored(scene, encode, bars, black):
+    boxed = np.pad(np.asarray(scene), (bars[:2], bars[2:], (0, 0)), constant_values=black)
+    trimming = Preparation(height=64, width=96, channels=3, trim=True)
+    assert gap(trimming, boxed, scene) == 0
+    assert gap(trimming, encode(boxed, "JPEG", quality=85), scene) < 4
+    assert gap(COLOUR, boxed, scene) > 15
+
+
+def test_the_dark_round_an_object_is_no_bar():
+    disc = np.uint8(np.hypot(*np.ogrid[-100:100, -100:100]) < 45) * 200
+    np.testing.assert_array_equal(
+        GREY.model_copy(update={"trim": True}).prepare(disc), GREY.prepare(disc)
+    )

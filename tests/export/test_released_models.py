@@ -1,12 +1,10 @@
 """Model folders exactly as earlier releases wrote them, and the answers that those gave."""
 
-import io
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
-import tifffile
 
 from dcspc.export import export_model
 from dcspc.serve import Labeler
@@ -15,12 +13,7 @@ RELEASED = Path(__file__).parents[1] / "released"
 ANSWERS = json.loads((RELEASED / "answers.json").read_text())
 
 
-def tiff(values, **options):
-    tifffile.imwrite(file := io.BytesIO(), values, **options)
-    return file.getvalue()
-
-
-def of_every_kind(images):
+def of_every_kind(images, tiff):
     """What format 3 reads in another way."""
     one, other, third = images[:3]
     return [
@@ -38,18 +31,18 @@ def of_every_kind(images):
     ]
 
 
-def inputs_for(name, images):
+def inputs_for(name, images, tiff):
     features = images[:12].reshape(12, 64)
     return {
-        "format-1-deep": of_every_kind(images),
+        "format-1-deep": of_every_kind(images, tiff),
         "format-2-vectors": features,
         "format-2-views": {"front": [*images[:11], None], "text": [None, *features[1:]]},
     }.get(name, images[:12])
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_a_released_model_answers_and_exports_as_it_did(name, images, tmp_path):
-    wanted, inputs = ANSWERS[name], inputs_for(name, images)
+def test_a_released_model_answers_and_exports_as_it_did(name, images, tiff, tmp_path):
+    wanted, inputs = ANSWERS[name], inputs_for(name, images, tiff)
     again = export_model(RELEASED / name, tmp_path / "again", inputs)
     assert (again.model_id, again.names[0]) == (wanted["model_id"], "first")
     assert name.startswith(f"format-{again.format_version}")

@@ -1,5 +1,8 @@
 import numpy as np
+import pandas
 import pytest
+from scipy import sparse
+from sklearn.base import clone
 
 from dcspc.core.errors import InputError
 from dcspc.core.scores import score
@@ -78,3 +81,39 @@ def test_the_scaling_survives_a_smaller_export(vector_model, features, tmp_path,
     folder, estimator = vector_model
     export_model(folder, tmp_path / "small", features, precision=precision)
     assert np.mean(Labeler(tmp_path / "small").label(features).cluster == estimator.labels_) > 0.99
+
+
+def test_named_columns_are_matched_by_name(quick, images, tmp_path):
+    names = [f"pixel {at}" for at in range(64)]
+    frame = pandas.DataFrame(images.reshape(-1, 64), columns=names)
+    estimator = quick("kmeans").fit(frame)
+    assert (estimator.n_features_in_, estimator.feature_names_in_.tolist()) == (64, names)
+    assert export_model(estimator, tmp_path / "model").format_version == 3
+    mixed = frame[names[::-1]].assign(extra=1.5, note="text")
+    mixed.rename(columns=str.upper).to_csv(tmp_path / "a.csv", sep=";")
+    with Server(tmp_path / "model", port=0) as server, Client(server.address) as client:
+        for labeling in (Labeler(tmp_path / "model"), client):
+            rows = [row for _, row in frame[names[::-1]].iterrows()]
+            for data in (mixed, tmp_path / "a.csv", frame.to_numpy(), rows):
+                np.testing.assert_array_equal(labeling.label(data).cluster, estimator.labels_)
+            with pytest.raises(InputError, match="trained on 'pixel 7', and the table has no"):
+                labeling.label(mixed.drop(columns="pixel 7"))
+    np.testing.assert_array_equal(estimator.predict(mixed), estimator.labels_)
+    with pytest.raises(InputError, match="not numbers: 'note'"):
+        estimator.fit(mixed)
+    assert not hasattr(estimator.fit(frame.to_numpy()), "feature_names_in_")
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array])
+def test_a_sparse_matrix_is_its_dense_copy(quick, images, form):
+    dense = images.reshape(-1, 64)
+    labels = quick("kmeans", max_images=300).fit_predict(form(dense))
+    np.testing.assert_array_equal(labels, quick("kmeans", max_images=300).fit_predict(dense))
+
+
+@pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
+def test_a_generator_is_a_seed(quick, features, make):
+    first, second = (quick("kmeans", random_state=make(5)) for _ in range(2))
+    seed = clone(first).fit(features).model_.seed
+    assert first.fit(features).model_.seed == second.fit(features).model_.seed == seed
+    assert first.fit(features).model_.seed != seed

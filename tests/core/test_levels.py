@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+
+from dcspc.core.errors import ImageError
+from dcspc.core.preparation import Preparation
+from dcspc.core.reading import Stated
+
+RELEASED = Preparation(height=32, width=32, channels=1)
+
+
+@pytest.fixture(scope="module")
+def plain(images):
+    return np.kron(images[:40], np.ones((4, 4), np.uint8))
+
+
+def scaled(plain, black, white, kind):
+    values = black + plain / 255 * (white - black)
+    return (values if kind[0] == "f" else values.round()).astype(kind)
+
+
+def assert_gives(preparation, data, plain, but=0):
+    pixels, errors = preparation.prepare_all(list(data))
+    assert not any(errors)
+    assert np.mean(np.abs(pixels[..., 0].astype(int) - plain) > 1) <= but
+
+
+@pytest.mark.parametrize("kind", ["u1", "u2", ">u2", "i2", "u4", "i8", "f4", "f8"])
+def test_a_stated_range_holds_for_every_type(plain, trained_on, kind):
+    data, wanted = (plain // 3 + 100).astype(kind), plain // 3 * 3
+    assert_gives(trained_on(data, (100, 185)), data, wanted)
+    for model in (trained_on(plain), trained_on(plain / 255), RELEASED):
+        assert_gives(model.with_stated(Stated((100, 185))), data, wanted)
+
+
+def test_a_stated_range_leaves_alone_the_types_that_it_cannot_mean(plain, trained_on):
+    mixed = [plain[0] / 255, plain[1], plain[2] * np.uint16(257)]
+    assert_gives(trained_on(mixed, (0, 1)), mixed, plain[:3])
+    assert_gives(RELEASED.with_stated(Stated((0, 4095))), plain, plain)
+
+
+@pytest.mark.parametrize(
+    ("black", "white", "kind"),
+    [
+        (51_300, 52_200, "u2"),
+        (0, 4095, "u2"),
+        (0, 16_383, "u2"),
+        (-1024, 3071, "i2"),
+        (-2, 2.444, "f4"),
+        (-0.42, 2.82, "f4"),
+        (293.1, 293.9, "f4"),
+        (0, 1e-6, "f8"),
+        (10**9, 10**9 + 1000, "i8"),
+    ],
+)
+def test_training_finds_the_range(plain, trained_on, black, white, kind):
+    data = scaled(plain, black, white, kind)
+    assert_gives(trained_on(data), data, plain)
+
+
+@pytest.mark.parametrize(("black", "white"), [(0, 4095), (30_000, 31_000)])
+@pytest.mark.parametrize(
+    "where", [np.s_[:, 0, 0], np.s_[:, 5::11, 9::13], np.s_[:, :, 7], np.s_[3]]
+)
+@pytest.mark.parametrize("value", [0, 60_000, 65_535])
+def test_stuck_pixels_and_one_ruined_image_have_no_say(
+    plain, trained_on, black, white, where, value
+):
+    clean = scaled(plain, black, white, "u2")
+    data = clean.copy()
+    data[where] = value
+    preparation = trained_on(data)
+    assert_gives(preparation, clean, plain)
+    assert_gives(preparation, data[4:], plain[4:], but=0.04)
+
+
+@pytest.mark.parametrize(("kind", "mark"), [("i2", -32768), ("f4", -9999), ("f4", -3.4e38)])
+def test_a_mark_for_no_data_has_no_say(plain, trained_on, kind, mark):
+    data, wanted = scaled(plain, 200, 1220, kind), plain.copy()
+    data[::2, :20], wanted[::2, :20] = mark, 0
+    assert_gives(trained_on(data), data, wanted)
+
+
+def test_thin_lines_are_not_stuck_pixels(trained_on):
+    lines = np.stack([np.eye(64, k=shift, dtype=np.uint16) for shift in range(12)])
+    assert_gives(trained_on(lines * 700 + 5000), lines * 700 + 5000, lines * 255)
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "effect"),
+    [
+        ((0, 255, "u1"), (51_300, 52_200, "u2"), "flat"),
+        ((0, 65_535, "u2"), (0, 4095, "u2"), "flat"),
+        ((0, 255, "f4"), (0, 1, "f4"), "flat"),
+        ((0, 4095, "u2"), (0, 65_535, "u2"), "clip"),
+        ((0, 4095, "u2"), (0, 16_383, "u2"), "clip"),
+        ((0, 1, "f4"), (-1, 1, "f4"), "clip"),
+        ((51_300, 52_200, "u2"), (30_000, 31_000, "u2"), "clip"),
+        ((-2, 2.4, "f4"), (0, 1, "f4"), "flat"),
+        ((-2, 2.4, "f4"), (0, 255, "f4"), "clip"),
+    ],
+)
+def test_another_scale_is_an_error_until_it_is_stated(plain, trained_on, trained, given, effect):
+    preparation, data = trained_on(scaled(plain, *trained)), scaled(plain, *given)
+    assert all(
+        effect in one and "--value-range" in one for one in preparation.prepare_all(list(data))[1]
+    )
+    assert_gives(preparation.with_stated(Stated(given[:2])), data, plain)
+
+
+def test_a_stuck_pixel_does_not_hide_a_flat_image(plain, trained_on):
+    image = scaled(plain[0], 0, 4095, "u2")
+    image[0, 0] = 65_535
+    for model in (trained_on(plain), RELEASED):
+        with pytest.raises(ImageError, match="--value-range"):
+            model.prepare(image)
+
+
+def test_blank_dim_and_glinting_images_are_labelled(plain, trained_on):
+    data = scaled(plain, 0, 4095, "u2")
+    glint = data[0].copy()
+    glint[:5, :5] = 9000
+    assert not any(trained_on(data).prepare_all([data[0] * 0, data[0] // 6, glint])[1])
+
+
+def test_a_window_is_meant_to_clip(plain, trained_on):
+    slices = scaled(plain, -1000, 1000, "i2")
+    wanted = np.clip((slices + 160) / 400 * 255, 0, 255).round()
+    assert_gives(trained_on(slices, (-160, 240)), slices, wanted)
+    assert_gives(RELEASED.with_stated(Stated((-160, 240))), slices, wanted)
