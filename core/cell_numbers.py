@@ -1,6 +1,7 @@
-"""Numbers as people and spreadsheets write them: 1,234.5 or 1.234,5, 12%, (3), TRUE."""
+"""Numbers as people and spreadsheets write them: 1,234.5 or 1.234,5, 12%, (3), 5 kg, TRUE."""
 
 import re
+import unicodedata
 from typing import Any
 
 import pyarrow as pa
@@ -10,8 +11,9 @@ from .errors import InputError
 
 _MISSING = pa.array(["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"])
 _TRUE, _FALSE = "true|yes|wahr|vrai", "false|no|falsch|faux"
+_UNIT = r"[\pL°][\pL°/]*"
 _TIDYING = (  # in order, on lower case
-    (r"[\s\x{a0}\x{2009}\x{202f}'\x{2019}$€£¥]|^=", ""),
+    (r"[\s'\x{2019}$€£¥]|^=", ""),
     (r'"', ""),
     (r"[\x{2212}\x{2013}]", "-"),
     (r"^\((.+)\)$", r"-\1"),
@@ -34,7 +36,7 @@ _DRESSING = re.compile(r"[\s'\u2019$€£¥%()=\"]")
 
 def is_number(cell: str) -> bool:
     """A quick look, for finding a table's layout."""
-    bare = _DRESSING.sub("", cell.lower()).replace("\u2212", "-")
+    bare = _DRESSING.sub("", unicodedata.normalize("NFKC", cell).lower()).replace("\u2212", "-")
     return bool(_EITHER.match(bare) or re.fullmatch(f"{_TRUE}|{_FALSE}", bare))
 
 
@@ -79,11 +81,11 @@ def _plain(column: Any) -> Any:
 
 class _Written:
     def __init__(self, column: Any) -> None:
-        cells = pc.utf8_lower(column)
+        cells = pc.utf8_lower(pc.utf8_normalize(column, "NFKC"))
         present = len(cells) - _count(pc.is_in(cells, _MISSING))
         for pattern, replacement in _TIDYING:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
-        self._cells = cells
+        cells = self._cells = _without_unit(cells)
         self._fits = {mark: pc.match_substring_regex(cells, form) for mark, form in _FORMS.items()}
         point, comma = self._fits.values()
         self.is_numeric = 2 * _count(pc.or_(point, comma)) > present
@@ -102,6 +104,14 @@ class _Written:
             for fits, cells in zip(self._fits.values(), (with_point, with_comma), strict=True)
         ]
         return pc.cast(pc.coalesce(*readings[:: 1 if mark == "." else -1]), pa.float64())
+
+
+def _without_unit(cells: Any) -> Any:
+    """Only one that all the numbers have: 5 kg beside 300 g is left as text."""
+    units = (
+        pc.struct_field(pc.extract_regex(cells, rf"\d(?P<unit>{_UNIT})?$"), 0).drop_null().unique()
+    )
+    return pc.replace_substring_regex(cells, rf"(\d){_UNIT}$", r"\1") if len(units) == 1 else cells
 
 
 def _count(flags: Any) -> int:

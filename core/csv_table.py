@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .cell_numbers import as_numbers
+from .cell_numbers import as_numbers, is_number
 from .column_roles import is_never_a_feature
 from .csv_layout import Layout
 from .errors import InputError, first_line
@@ -97,13 +97,22 @@ def _evened(line: str, layout: Layout, width: int, path: Path, row: int) -> list
 
 
 def _rows_of_samples(cells: list[Any], headings: list[str]) -> Any:
-    """Without blank lines, comments, a header that stands again, and totals at the end."""
+    """Without blank lines, comments, a header that stands again, units, and totals at the end."""
     filled = np.sum([np.asarray(pc.not_equal(column, "")) for column in cells], 0)
     is_header = np.all([np.asarray(pc.equal(*one)) for one in zip(cells, headings, strict=True)], 0)
     is_comment = np.asarray(pc.starts_with(cells[0], "# "))
     kept = (filled > 0) & ~is_header & ~is_comment
+    first = [column[0].as_py() for column in cells if len(column)]
+    if (
+        first
+        and not any(map(is_number, first))
+        and (not first[0] or re.search(r"[(\[]", "".join(first)))
+    ):
+        kept[0] = False
     is_summary = np.asarray(pc.match_substring_regex(cells[0], _SUMMARY))
-    is_note = (filled == 1) & np.asarray(pc.match_substring_regex(cells[0], r"\pL.* .*\pL"))
+    is_note = (filled == 1) & np.asarray(
+        pc.match_substring_regex(cells[0], r"\pL.* .*\pL|^[^\pL\d]+$")
+    )
     for row in np.flatnonzero(kept)[::-1]:
         if not (is_summary[row] or is_note[row]):
             break

@@ -1,6 +1,7 @@
 """An image file, a PIL image or an array becomes an upright picture."""
 
 import io
+import logging
 import os
 import warnings
 from contextlib import suppress
@@ -28,6 +29,7 @@ if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit would refuse real p
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 # Pillow's parser of EXIF warns of damage that makes no difference to the picture.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # failures are raised as well
 
 Encoded = bytes | str | os.PathLike[str]
 

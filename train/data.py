@@ -1,7 +1,7 @@
 """The training set, held as it was prepared on the training device, and its batches."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,9 @@ class TrainingSet:
         views: Sequence[NDArray[Any]],
         device: torch.device,
         present: NDArray[np.bool_] | None = None,
+        of_bands: Collection[int] = (),  # the views whose channels are not colours
     ) -> None:
+        self.of_bands = of_bands
         if present is None:
             present = np.ones((len(views[0]), len(views)), bool)
         digest = hashlib.sha256()
@@ -68,7 +70,7 @@ class TrainingSet:
         if len(rows) == len(self):
             return self
         views = [view[rows].cpu().numpy() for view in self.views]
-        subset = TrainingSet(views, self.device, self.present[rows].cpu().numpy())
+        subset = TrainingSet(views, self.device, self.present[rows].cpu().numpy(), self.of_bands)
         subset.scalings = self.scalings
         return subset
 

@@ -23,7 +23,7 @@ LIFT = 0.5  # of a vector's usual length
 def describe_view(data: TrainingSet, view: int) -> Tensor:
     """Unit vectors, for the samples that have the view."""
     if data.is_images(view):
-        return describe(data.values(view))
+        return describe(data.values(view), view in data.of_bands)
     rows = data.rows_with(view)
     mean, axes = principal_axes(data.inputs(view, rows[:: -(-len(rows) // FIT_ON)]), SIZE)
     reduced = data.map(lambda features: (features - mean) @ axes, view)
@@ -32,13 +32,13 @@ def describe_view(data: TrainingSet, view: int) -> Tensor:
     return functional.normalize(functional.pad(reduced, (0, 1), value=lift))
 
 
-def describe(pixels: Tensor) -> Tensor:
+def describe(pixels: Tensor, are_bands: bool = False) -> Tensor:
     """uint8 (N, H, W, C) to (N, SIZE) unit vectors: the main components of gradient histograms."""
     sample = torch.cat(
-        [_features(part) for part in pixels[:: -(-len(pixels) // FIT_ON)].split(256)]
+        [_features(part, are_bands) for part in pixels[:: -(-len(pixels) // FIT_ON)].split(256)]
     )
     mean, axes = principal_axes(sample, SIZE)
-    reduced = torch.cat([(_features(part) - mean) @ axes for part in pixels.split(256)])
+    reduced = torch.cat([(_features(part, are_bands) - mean) @ axes for part in pixels.split(256)])
     return functional.normalize(reduced)
 
 
@@ -52,10 +52,10 @@ def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return mean, torch.linalg.eigh(centred.T @ centred)[1][:, -count:].flip(1).float()
 
 
-def _features(pixels: Tensor) -> Tensor:
+def _features(pixels: Tensor, are_bands: bool) -> Tensor:
     images = pixels.permute(0, 3, 1, 2).float() / 255
     # Colours show one shape, and bands may each show their own.
-    count = 1 if images.shape[1] == 3 else min(images.shape[1], MOST_PLANES)
+    count = min(images.shape[1], MOST_PLANES) if are_bands else 1
     parts = []
     for bands in images.tensor_split(count, 1):
         grey = functional.interpolate(

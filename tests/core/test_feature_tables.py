@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas
 import pyarrow
@@ -37,6 +39,8 @@ def save(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", "   "),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("ok\n", "ok\n,kg,[-],\n").replace("b,2", "b,\uff12"),
+        re.sub(r"(?m)^(\w+,[\d.]+)", r"\1 kg", CLEAN),
         CLEAN.replace("\n", ",,\r\n") + ",,,,,\r\n",
         CLEAN.replace(",0\n", ",0,\n\n# checked, twice\nid,mass,share,ok\n"),
         f"sep=,\nMy samples, 2024\n\n{CLEAN}Total,1266.625,1,2\nExported by hand\n",
