@@ -113,8 +113,10 @@ def _needs_own_ranges(seen: list[Extremes]) -> bool:
     if any(len(one.low) != 3 for one in seen):
         return False
     low, high = _pooled(seen, each_band=True)
-    spans = high - low
-    return bool(((spans > 0) & (spans < STARVED * (high.max() - low.min()))).any())
+    varies = high > low
+    is_starved = high - low < STARVED * (high.max() - low.min())
+    lies_apart = high < low[varies].max(initial=-np.inf)
+    return bool((varies & (is_starved | lies_apart)).any())
 
 
 def _pooled(seen: list[Extremes], each_band: bool) -> tuple[Values, Values]:
