@@ -12,6 +12,7 @@ from .errors import ImageError
 LOOKED_AT = 128 * 128  # pixels
 FAR = 2  # times the span of an image's other values
 MOST_STUCK = 0.05  # of the pixels: enough for a dead column in a small image
+LOW_MARKS = -999  # and below: such values may stand for "no data"
 SPECKS = 0.001  # of the pixels may be stuck in clumps
 
 Values = NDArray[np.float64]
@@ -31,7 +32,7 @@ class Extremes:
         low, high = planes.min((1, 2)).astype(np.float64), planes.max((1, 2)).astype(np.float64)
         if not np.isfinite(high - low).all():
             raise ImageError("holds NaN or infinite values")
-        for band in np.flatnonzero((low <= -999) | (high == 0xFFFF) | (high > 1e30)):
+        for band in np.flatnonzero((low <= LOW_MARKS) | (high == 0xFFFF) | (high > 1e30)):
             planes = planes.copy() if np.shares_memory(planes, image) else planes
             low[band], high[band] = _fill_gaps(planes[band], low[band], high[band])
 
@@ -67,7 +68,7 @@ def _fill_gaps(plane: NDArray[Any], low: float, high: float) -> tuple[float, flo
     inner = plane[(plane > low) & (plane < high)]
     if not inner.size or not (span := float(inner.max()) - float(inner.min())):
         return low, high
-    if low <= -999 and float(inner.min()) - low > FAR * span:
+    if low <= LOW_MARKS and float(inner.min()) - low > FAR * span:
         low = float(np.maximum(plane, inner.min(), out=plane).min())
     if (high == 0xFFFF or high > 1e30) and high - float(inner.max()) > FAR * span:
         high = float(np.minimum(plane, inner.max(), out=plane).max())

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from .errors import ImageError, InputError
-from .extremes import Extremes
+from .extremes import LOOKED_AT, LOW_MARKS, MOST_STUCK, Extremes
 
 ValueRange = tuple[float, float]
 Family = Literal["uint8", "integer", "float"]
@@ -81,6 +81,8 @@ class Levels(BaseModel):
         return pixels
 
     def check(self, image: NDArray[Any]) -> None:
+        if self._plainly_suit(image):
+            return
         seen = Extremes.of(image)
         if self.clipped(seen) > self.most_clipped or self._is_on_another_scale(seen):
             effect = "clip much of it"
@@ -105,6 +107,17 @@ class Levels(BaseModel):
         return float(
             beyond.sum() / (beyond | ((seen.sample > seen.low) & (seen.sample < seen.high))).sum()
         )
+
+    def _plainly_suit(self, image: NDArray[Any]) -> bool:
+        """A quick look, which settles most small grey images."""
+        if len(self.ranges) > 1 or image.shape[2] > 1 or image.size > LOOKED_AT:
+            return False
+        (black, white), values = self.ranges[0], np.sort(image, None)
+        stuck = int(MOST_STUCK * len(values)) + 1
+        low, dark, bright, high = values.take([0, stuck, -1 - stuck, -1], mode="wrap").tolist()
+        is_inside = black <= low and high <= white and low > LOW_MARKS and high < 0xFFFF
+        is_lively = bright - dark >= self.least_contrast * (white - black)
+        return bool(is_inside and is_lively and (bright > 1 or white <= 1))
 
     def _places(self, values: NDArray[Any]) -> NDArray[Any]:
         """0 at black, and 1 at white."""
