@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from .errors import InputError
 
-_MISSING = pa.array(["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"])
+_MISSING = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none")
 _TRUE, _FALSE = "true|yes|wahr|vrai", "false|no|falsch|faux"
 _UNIT = r"[\pL°][\pL°/]*"
 _TIDYING = (  # in order, on lower case
@@ -40,35 +40,45 @@ def is_number(cell: str) -> bool:
     return bool(_EITHER.match(bare) or re.fullmatch(f"{_TRUE}|{_FALSE}", bare))
 
 
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
 def as_numbers(columns: dict[str, Any], point_is_usual: bool, origin: object) -> dict[str, Any]:
     """Those columns of text in which most cells are numbers. Any other cell becomes null.
 
     1,234 and 1.234 are read as the column's other cells show, or else the other columns'.
     """
     plain = {name: one for name in columns if (one := _plain(columns[name])) is not None}
-    others = {
-        name: one
-        for name in columns
-        if name not in plain and (one := _Written(columns[name])).is_numeric
-    }
-    if not point_is_usual or any("," in one.marks for one in others.values()):
-        others |= {name: _Written(columns[name]) for name in plain}
-    shown = set().union(*(one.marks for one in others.values()))
-    if plain.keys() - others.keys() and not shown and any(one.doubtful for one in others.values()):
+    unsure = [
+        name
+        for name, cells in columns.items()
+        if name not in plain or _count(pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2}\.\d{3}$"))
+    ]
+    written = {name: one for name in unsure if (one := _Written(columns[name])).is_numeric}
+    shown = set().union(*(one.marks for one in written.values()))
+    if not shown and any(one.doubtful for one in written.values()):
         shown = set().union(*(_Written(columns[name]).marks for name in plain))
-    for name, written in others.items():
-        marks = written.marks or shown
-        if (
-            len(marks) != 1
-            and (cell := written.doubtful)
-            and ("," in cell or marks or not point_is_usual)
-        ):
+    for name, one in written.items():
+        marks = one.marks or shown
+        # 1.234 beside 987 could well be a thousand, in a file that may be from Europe.
+        could_group = "," in one.doubtful or marks or (one.has_whole and not point_is_usual)
+        if one.doubtful and len(marks) != 1 and could_group:
             raise InputError(
-                f"{origin}, column {name}: {cell} could have a decimal mark or a thousands mark. "
-                "Save the numbers with a decimal point, and no thousands marks."
+                f"{origin}, column {name}: {one.doubtful} could have a decimal mark or a thousands "
+                "mark. Save the table without thousands marks, with commas between its cells."
             )
-        plain[name] = written.numbers("," if marks == {","} else ".")
+        plain[name] = one.numbers("," if marks == {","} else ".")
     return plain
+
+
+def numbers_among(column: Any) -> Any:
+    """Of any column, those cells that are numbers beyond doubt."""
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return pa.nulls(len(column), pa.float64())
+    column = column.cast(pa.string()).fill_null("")
+    doubtful = pc.match_substring_regex(column, r"^-?[1-9]\d{0,2},\d{3}$")
+    return _Written(pc.if_else(doubtful, "", column)).numbers(".")
 
 
 def _plain(column: Any) -> Any:
@@ -82,13 +92,14 @@ def _plain(column: Any) -> Any:
 class _Written:
     def __init__(self, column: Any) -> None:
         cells = pc.utf8_lower(pc.utf8_normalize(column, "NFKC"))
-        present = len(cells) - _count(pc.is_in(cells, _MISSING))
+        present = len(cells) - _count(pc.is_in(cells, pa.array(_MISSING)))
         for pattern, replacement in _TIDYING:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
         cells = self._cells = _without_unit(cells)
         self._fits = {mark: pc.match_substring_regex(cells, form) for mark, form in _FORMS.items()}
         point, comma = self._fits.values()
         self.is_numeric = 2 * _count(pc.or_(point, comma)) > present
+        self.has_whole = bool(_count(pc.match_substring_regex(cells, r"^-?\d+$")))
         only = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
         self.marks = {mark for mark, cells in only.items() if _count(cells)}  # the decimal ones
         both = cells.filter(pc.and_(pc.and_(point, comma), pc.match_substring_regex(cells, "[.,]")))

@@ -11,9 +11,8 @@ import pyarrow.compute as pc
 from .errors import InputError
 from .named_rows import listed
 
-# These are never features. Their first match is the id, unless a better one is.
 _ID = re.compile(r"(?i:id)")
-_AN_ID = re.compile(r"(?i:.*[\W_]id|id[\W_].*|uuid)|.*[a-z]I[dD]")
+_AN_ID = re.compile(r"(?i:.*[\W_]id|id[\W_].*|uuid)|.*[a-z]I[dD]")  # unless it holds fractions
 _INDEX = re.compile(r"|#|Unnamed: \d+|__index_level_\d+__")
 # These are ids only if no two rows share a value.
 _MAYBE_ID = re.compile(
@@ -23,12 +22,17 @@ _LABEL = re.compile(r"(?i:labels?|class|target)")
 COUNTER_FROM = 5  # rows that count up by one are a numbering, not a measurement
 
 
-def is_never_a_feature(name: str) -> bool:
-    return any(one.fullmatch(name) for one in (_ID, _AN_ID, _INDEX, _LABEL))
-
-
 def is_heading(cell: str) -> bool:
-    return bool(_ID.fullmatch(cell) or _LABEL.fullmatch(cell) or _MAYBE_ID.fullmatch(cell))
+    return any(one.fullmatch(cell) for one in (_ID, _AN_ID, _MAYBE_ID, _LABEL))
+
+
+def stays_text(name: str, cells: Any) -> bool:
+    """Ids keep their leading zeros, and all their digits."""
+    if any(one.fullmatch(name) for one in (_ID, _INDEX, _LABEL)):
+        return True
+    if not is_heading(name) or pc.any(pc.match_substring_regex(cells, r"^-?\d*[.,]\d+$")).as_py():
+        return False
+    return bool(_AN_ID.fullmatch(name)) or could_be_id(cells.filter(pc.not_equal(cells, "")))
 
 
 def is_numeric(kind: Any) -> bool:
@@ -41,13 +45,20 @@ def is_list(kind: Any) -> bool:
     return any(check(kind) for check in checks) and is_numeric(kind.value_type)
 
 
-def could_be_id(column: Any) -> bool:
-    """Text or whole numbers, all different."""
+def _is_discrete(column: Any) -> bool:
+    """Text or whole numbers."""
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         return False
-    values = column.drop_null().to_pylist()
-    is_whole = not is_numeric(column.type) or all(one % 1 == 0 for one in values)
-    return is_whole and len(set(values)) == len(values) > 0
+    return not is_numeric(column.type) or all(
+        one % 1 == 0 for one in column.drop_null().to_pylist()
+    )
+
+
+def could_be_id(column: Any) -> bool:
+    return (
+        _is_discrete(column)
+        and len(set(values := column.drop_null().to_pylist())) == len(values) > 0
+    )
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,7 @@ class Roles:
     not_numbers: list[int]
 
     @classmethod
-    def of(cls, table: pa.Table, origin: object) -> Self:
+    def of(cls, table: pa.Table, origin: object, is_file: bool) -> Self:
         """From a table's first rows."""
         names, columns = [name.strip() for name in table.column_names], table.columns
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
@@ -69,10 +80,14 @@ class Roles:
         def called(pattern: re.Pattern[str]) -> list[int]:
             return [at for at, name in enumerate(names) if pattern.fullmatch(name)]
 
-        free = [at for at, name in enumerate(names) if not is_never_a_feature(name)]
+        taken = {*called(_ID), *called(_INDEX), *called(_LABEL)}
+        taken |= {at for at in called(_AN_ID) if _is_discrete(columns[at])}
+        free = [at for at in range(len(names)) if at not in taken]
         numbers = [at for at in free if is_numeric(columns[at].type) or is_list(columns[at].type)]
-        texts = [at for at in free if at not in set(numbers)] if len(numbers) < len(free) else []
-        counter = [0] if numbers[:1] == [0] and _counts_up(columns[0]) else []
+        texts = [
+            at for at in free if not (is_numeric(columns[at].type) or is_list(columns[at].type))
+        ]
+        counter = [0] if is_file and numbers[:1] == [0] and _counts_up(columns[0]) else []
         unique = [at for at in called(_MAYBE_ID) if could_be_id(columns[at])]
         ids = [
             *called(_ID),
@@ -97,4 +112,4 @@ def _counts_up(column: Any) -> bool:
     if len(column) < COUNTER_FROM or column.null_count or not could_be_id(column):
         return False
     values = pc.cast(column, pa.float64(), safe=False).to_numpy()
-    return bool((values[1:] - values[:-1] == 1).all())
+    return bool(values[0] in (0, 1) and (values[1:] - values[:-1] == 1).all())

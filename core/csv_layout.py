@@ -35,8 +35,8 @@ class Layout:
         numbers = [[at for at, cell in enumerate(line.cells) if is_number(cell)] for line in lines]
         if not any(numbers):
             raise InputError(
-                f"{path} has no rows of numbers. Give a table of features, or a list of images "
-                "with one path a line."
+                f"{path} has no rows of numbers, and lists no image that exists. Give a table of "
+                "features, or a list with one path a line."
             )
         usual = _commonest(len(one) for one in numbers if one)
         first = next(row for row, one in enumerate(numbers) if len(one) >= usual)
@@ -44,7 +44,7 @@ class Layout:
 
         # Titles may stand above the header, and rows with gaps below it.
         above = [row for row in range(first) if 2 * len(numbers[row]) < usual]
-        header = max(reversed(above), key=lambda row: len(set(lines[row].cells)), default=None)
+        header = max(above, key=lambda row: _headingness(lines[row], width), default=None)
         if header is not None and len(lines[header].cells) >= max(width - 1, min(width, 2)):
             names = _names(lines[header], lines[header + 1 :], width, separator, path)
             return cls(separator, lines[header + 1].number, max(width, len(names)), names)
@@ -79,6 +79,19 @@ def _fit(lines: list[Line], separator: str) -> tuple[bool, int, int]:
     return is_split and separator != " ", digits, len(cells)
 
 
+def _headingness(line: Line, width: int) -> tuple[bool, int, bool, bool, int]:
+    """Of two full lines, the lower holds units, unless a title could be as wide as the table."""
+    cells = set(filter(None, line.cells))
+    is_bracketed = all(cell[0] in "([" for cell in cells)
+    return (
+        len(cells) > width / 2 and any(map(is_heading, cells)),
+        min(len(cells) + (not line.cells[0]), width),
+        len(line.cells) <= width,
+        not is_bracketed,
+        -line.number if width > 2 else line.number,
+    )
+
+
 def _names(header: Line, rows: list[Line], width: int, separator: str, path: Path) -> list[str]:
     names = list(header.cells)
     if names[0].startswith("# "):  # as NumPy writes it
@@ -111,6 +124,8 @@ def _is_header_of_numbers(lines: list[Line], places: list[int]) -> bool:
 
     if not is_ordered(lines[0]):
         return False
+    if _lies_apart(lines, places):
+        return True
     if cells[places[0]] == "0" and set(steps(lines[0])) == {1}:
         others = [cell for line in lines[1:] for cell in line.cells]
         return len(places) > 3 or not cells[0] or not all(map(str.isdigit, others))
@@ -119,6 +134,21 @@ def _is_header_of_numbers(lines: list[Line], places: list[int]) -> bool:
     if is_scale and not any(steps(line) == steps(lines[0]) for line in lines[1:]):
         return True
     return len(places) >= 8 and len(lines) > 5 and not any(map(is_ordered, lines[1:]))
+
+
+def _lies_apart(lines: list[Line], places: list[int]) -> bool:
+    """Whether the first line is far from the others in every column."""
+    rows = []
+    for line in lines:
+        with suppress(ValueError, IndexError):
+            rows.append([float(line.cells[at].replace(",", ".")) for at in places])
+    if len(rows) < 3:
+        return False
+    first, others = np.array(rows[0]), np.array(rows[1:])
+    return bool(
+        (np.abs(first - np.median(others, 0)) > 5 * np.ptp(others, axis=0)).all()
+        and np.ptp(others) < np.abs(first).min()
+    )
 
 
 def _uneven(path: Path, header: Line, width: int) -> InputError:

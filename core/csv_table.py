@@ -9,15 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .cell_numbers import as_numbers, is_number
-from .column_roles import is_never_a_feature
+from .cell_numbers import as_numbers, is_missing, is_number
+from .column_roles import stays_text
 from .csv_layout import Layout
 from .errors import InputError, first_line
 from .sheets import read_text, split_lines, start_of
 from .table_source import TableSource, from_arrow
 
 LARGEST_BYTES = 2**30
-_SUMMARY = r"^(?i)(grand )?(totals?|sum|summe|gesamt|average|mean):?$"
+_SUMMARY = (
+    r"^(?i)(grand )?(totals?|sum|summe|gesamt|average|mean|median|min|max|sd|std|stdev|count):?$"
+)
 
 
 def from_csv(path: Path) -> TableSource:
@@ -33,15 +35,15 @@ def from_csv(path: Path) -> TableSource:
         is_filled = pc.any(pc.not_equal(column, "")).as_py()
         if is_filled and at and not heading:
             raise InputError(f"{path}: column {at + 1} has no heading. Name it, or remove it.")
-        if is_filled:
+        if is_filled or (heading and layout.names):
             names.append(" ".join(heading.split()))
             columns.append(column)
-    if not columns:
+    if not columns or not len(columns[0]):
         raise InputError(f"{path} has no rows. Give a table with one row a sample.")
     candidates = {
-        name: one for name, one in zip(names, columns, strict=True) if not is_never_a_feature(name)
+        name: one for name, one in zip(names, columns, strict=True) if not stays_text(name, one)
     }
-    numbers = as_numbers(candidates, layout.separator != ";", path)
+    numbers = as_numbers(candidates, layout.separator in ", ", path)
     table = pa.table([numbers.get(*one) for one in zip(names, columns, strict=True)], names)
     return from_arrow(table, path, layout.names is not None)
 
@@ -100,14 +102,11 @@ def _rows_of_samples(cells: list[Any], headings: list[str]) -> Any:
     """Without blank lines, comments, a header that stands again, units, and totals at the end."""
     filled = np.sum([np.asarray(pc.not_equal(column, "")) for column in cells], 0)
     is_header = np.all([np.asarray(pc.equal(*one)) for one in zip(cells, headings, strict=True)], 0)
-    is_comment = np.asarray(pc.starts_with(cells[0], "# "))
+    is_comment = np.asarray(pc.starts_with(cells[0], "# ")) | (
+        (filled == 1) & np.asarray(pc.starts_with(cells[0], "#"))
+    )
     kept = (filled > 0) & ~is_header & ~is_comment
-    first = [column[0].as_py() for column in cells if len(column)]
-    if (
-        first
-        and not any(map(is_number, first))
-        and (not first[0] or re.search(r"[(\[]", "".join(first)))
-    ):
+    if len(kept) and _are_units([column[0].as_py() for column in cells]):
         kept[0] = False
     is_summary = np.asarray(pc.match_substring_regex(cells[0], _SUMMARY))
     is_note = (filled == 1) & np.asarray(
@@ -118,3 +117,9 @@ def _rows_of_samples(cells: list[Any], headings: list[str]) -> Any:
             break
         kept[row] = False
     return pa.array(kept)
+
+
+def _are_units(row: list[str]) -> bool:
+    """A sample that lacks all its values has only its id."""
+    words = [cell for cell in row if not is_missing(cell)]
+    return not any(map(is_number, words)) and len(words) > bool(row[0])

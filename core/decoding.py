@@ -55,7 +55,7 @@ class Decoder:
         if isinstance(item, ImageError):  # from a data set that could not give this item
             raise item
         if isinstance(item, Image.Image):
-            item = _file_of_unread_tiff(item) or item
+            item = file_of_unread_tiff(item) or item
         elif hasattr(item, "__array__") and not isinstance(item, bytes | str):
             values = as_image(as_array(item))
             check_size(values.shape[1], values.shape[0], max(self.max_pixels, values.size))
@@ -158,9 +158,9 @@ def _opened(file: Encoded) -> IO[bytes]:
     return io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb")
 
 
-def _file_of_unread_tiff(image: Any) -> str | None:
+def file_of_unread_tiff(image: Any) -> str | None:
     """Pillow misreads several kinds of TIFF, so one that is only opened is read from its file."""
-    is_unread = image.format == "TIFF" and image.tile and not image.is_animated
+    is_unread = image.format == "TIFF" and image.tile and image.tell() == 0
     return image.filename if is_unread and os.path.isfile(image.filename) else None
 
 

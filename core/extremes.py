@@ -12,7 +12,8 @@ from .errors import ImageError
 LOOKED_AT = 128 * 128  # pixels
 FAR = 2  # times the span of an image's other values
 MOST_STUCK = 0.05  # of the pixels: enough for a dead column in a small image
-LOW_MARKS = -999  # and below: such values may stand for "no data"
+FLATTENS = 9  # spans away, a value leaves the others a tenth of the range
+SMOOTH = 0.9  # neighbours in noise differ by 1.13 deviations
 SPECKS = 0.001  # of the pixels may be stuck in clumps
 
 Values = NDArray[np.float64]
@@ -32,9 +33,9 @@ class Extremes:
         low, high = planes.min((1, 2)).astype(np.float64), planes.max((1, 2)).astype(np.float64)
         if not np.isfinite(high - low).all():
             raise ImageError("holds NaN or infinite values")
-        for band in np.flatnonzero((low <= LOW_MARKS) | (high == 0xFFFF) | (high > 1e30)):
+        for band in _with_gaps(planes[:, ::step, ::step], low, high):
             planes = planes.copy() if np.shares_memory(planes, image) else planes
-            low[band], high[band] = _fill_gaps(planes[band], low[band], high[band])
+            low[band], high[band] = _fill_marks(planes[band], low[band], high[band])
 
         dark, bright = _of_patches(planes, step)
         reach = FAR * np.maximum(bright - dark, 0)
@@ -63,13 +64,38 @@ def _of_patches(planes: NDArray[Any], step: int) -> tuple[Values, Values]:
     return dark.astype(np.float64), bright.astype(np.float64)
 
 
-def _fill_gaps(plane: NDArray[Any], low: float, high: float) -> tuple[float, float]:
-    """Marks such as -9999 lie far from all real values, over any area. They get the nearest."""
-    inner = plane[(plane > low) & (plane < high)]
-    if not inner.size or not (span := float(inner.max()) - float(inner.min())):
-        return low, high
-    if low <= LOW_MARKS and float(inner.min()) - low > FAR * span:
-        low = float(np.maximum(plane, inner.min(), out=plane).min())
-    if (high == 0xFFFF or high > 1e30) and high - float(inner.max()) > FAR * span:
-        high = float(np.minimum(plane, inner.max(), out=plane).max())
+def _with_gaps(planes: NDArray[Any], low: Values, high: Values) -> NDArray[np.intp]:
+    """The bands whose lowest or highest value lies far from all the others."""
+    values = planes.reshape(len(planes), -1).astype(np.float64)
+    is_inner = (values > low[:, None]) & (values < high[:, None])
+    spans = values.max(1, initial=-np.inf, where=is_inner) - values.min(
+        1, initial=np.inf, where=is_inner
+    )
+    return np.flatnonzero((spans > 0) & (high - low > (1 + FAR) * spans))
+
+
+def _fill_marks(plane: NDArray[Any], low: float, high: float) -> tuple[float, float]:
+    """One value far from all others, over any area, marks dead lines or "no data".
+
+    It gets the nearest real one. But a plain shape on a ground of mere noise is the picture itself.
+    """
+    is_inner = (plane > low) & (plane < high)
+    inner = plane[is_inner].astype(np.float64)
+    least, most = float(inner.min()), float(inner.max())
+    shows_something = np.abs(np.diff(inner)).mean() < SMOOTH * inner.std()
+
+    def is_mark(value: float, gap: float) -> bool:
+        if value <= -999 or value in (9999, 0x7FFF, 0xFFFF) or value > 1e30:
+            return gap > FAR * (most - least)
+        return bool(
+            gap > FLATTENS * (most - least)
+            and shows_something
+            and is_inner.mean() > 0.1
+            and np.mean(plane == value) < 0.5
+        )
+
+    if is_mark(low, least - low):
+        np.maximum(plane, plane.dtype.type(low := least), out=plane)
+    if is_mark(high, high - most):
+        np.minimum(plane, plane.dtype.type(high := most), out=plane)
     return low, high

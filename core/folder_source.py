@@ -29,6 +29,7 @@ OUTPUT_MARKER = ".dcspc-output"  # in folders that dcspc fills, so that they are
 _LEFTOVER = re.compile(
     r"(?i:__MACOSX|@(eaDir|Recycle|Recently-Snapshot|__thumb|Transcode|tmp|sharebin|SynoResource)"
     r"|\#(recycle|snapshot)|~snapshot|\$RECYCLE\.BIN|System Volume Information|lost\+found"
+    r"|\.(@__thumb|thumbnails|Trash(es|-\d+)?|AppleDouble|snapshots?|ipynb_checkpoints)"
     r"|Network Trash Folder|Temporary Items|_vti_cnf)|RECYCLE[RD]|FOUND\.\d{3}"
 )
 
@@ -52,7 +53,7 @@ class FolderSource(Source):
         weakref.finalize(self, self._listing.close)
         columns = f"place, path BLOB {'UNIQUE' * self.may_repeat}, PRIMARY KEY (place, path)"
         self._listing.execute(f"CREATE TABLE files ({columns}) WITHOUT ROWID")
-        for kind in (is_image, _is_vector):
+        for kind in (is_image, is_vector_file):
             self.other_files, self.other_folders = 0, Counter()
             rows = ((place, os.fsencode(path)) for place, path in self._files(kind))
             insert = "INSERT OR IGNORE INTO files VALUES (?, ?)"
@@ -112,7 +113,7 @@ class FolderSource(Source):
                 ) from error
             with entries:
                 for entry in entries:
-                    if entry.name.startswith("."):
+                    if entry.name.startswith(".") and not is_leftover(entry.name):
                         continue
                     path = relative + entry.name
                     if entry.is_symlink() and os.path.isdir(entry.path):
@@ -158,7 +159,7 @@ def is_image(path: str) -> bool:
     return is_named_as_image(path) or looks_like_image(path)
 
 
-def _is_vector(path: str) -> bool:
+def is_vector_file(path: str) -> bool:
     return path.lower().endswith(".npy")
 
 

@@ -7,11 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .errors import ImageError
+from .errors import ImageError, InputError
 from .extremes import Extremes, Values
 from .levels import (
     CONVENTIONS,
+    HIGHLIGHTS,
     LEAST_CONTRAST,
+    MOSTLY,
+    NEARLY_ALL,
     USUAL_RANGES,
     Family,
     Levels,
@@ -24,8 +27,8 @@ from .raster import as_raster
 from .reading import Reading
 from .source import Chunk, Source
 
-ODD_IMAGES = 0.01  # at each end, and at least one, may be corrupt
-FAR = 3  # times the span of the other images
+# This share of the images has no say, if it lies so many spans of the others away from them.
+ODD_IMAGES = ((0.01, 3), (0.1, 9))
 SLACK = 0.02  # of a usual range
 STARVED = 1 / 8  # of the range that three colours would share
 NOUNS: dict[Family, str] = {"uint8": "8-bit values", "integer": "whole numbers", "float": "floats"}
@@ -38,48 +41,55 @@ def with_found_levels(source: Source, reading: Reading) -> tuple[Reading, list[s
     seen: Seen = defaultdict(list)
     for family, extremes, _ in _scan(source, reading):
         seen[family].append(extremes)
-    if (
-        reading.takes_pictures
-        and not seen.pop("uint8", None)
-        and all(map(_needs_own_ranges, seen.values()))
-    ):
+    are_all_deep = reading.takes_pictures and not seen.pop("uint8", None)
+    if are_all_deep and all(map(_needs_own_ranges, seen.values())):
         reading = reading.model_copy(update={"band_count": 3})
-    each_band, levels, found = not reading.takes_pictures, {}, []
+    levels, found, advice = {}, [], "Give --value-range to choose another."
     for family in sorted(seen):
-        low, high = _pooled(seen[family], each_band)
-        ranges = tuple(_rounded(*one, each_band) for one in zip(low, high, strict=True))
-        own = _tolerant(Levels(ranges=ranges), seen[family])
-        if family != "uint8" or set(ranges) != {(0, 255)}:
+        low, high = _pooled(seen[family], each_band=not reading.takes_pictures)
+        own = _fitted(Levels(ranges=_ranges(low, high, reading.takes_pictures)), seen[family])
+        if family != "uint8" or own.ranges != ((0, 255),):
             levels[family] = own
         values = written(low.min(), high.max())
-        taken = (
-            "that" if str(own) == values else f"{own}{', band by band,' * (len(set(ranges)) > 1)}"
-        )
-        found.append(f"{NOUNS[family]} over {values}, and took {taken} as black to white")
-    remark = f"Found {'; '.join(found)}. Give --value-range to choose another."
-    return reading.model_copy(update={"levels": levels}), [remark]
+        taken = "that" if str(own) == values else str(own)
+        by_band = ", band by band" * (len(own.ranges) > 1)
+        found.append(f"{NOUNS[family]} over {values}, and took {taken} as black to white{by_band}")
+        if np.median([own.contrast(one) for one in seen[family]]) < LEAST_CONTRAST:
+            advice = "That leaves most images nearly flat: consider a narrower --value-range."
+    return reading.model_copy(update={"levels": levels}), [f"Found {'; '.join(found)}. {advice}"]
 
 
 def with_stated_levels(
     source: Source, reading: Reading, stated: Levels
 ) -> tuple[Reading, list[str]]:
+    """And what the user may not expect of them."""
     seen: Seen = defaultdict(list)
-    worst, others = 0.0, 0
+    shares, others, remarks = list[float](), 0, []
     for family, extremes, clipped in _scan(source, reading, stated):
         if clipped is None:
             others += 1
-            continue
-        seen[family].append(extremes)
-        worst = max(worst, clipped if clipped <= stated.most_clipped else 0)
+        else:
+            seen[family].append(extremes)
+            shares.append(clipped)
+    usual, worst = (float(np.median(shares)), max(shares)) if shares else (0, 0)
+    if usual > NEARLY_ALL:
+        low, high = _pooled([one for family in seen.values() for one in family], each_band=False)
+        raise InputError(
+            f"The values run over {written(low[0], high[0])}, and {stated} would clip nearly all "
+            "of them. Give another --value-range, or none."
+        )
+    if usual > MOSTLY:
+        remarks.append(f"The range {stated} clips {usual:.0%} of a usual image.")
+    if others:
+        remarks.append(f"The range {stated} cannot be meant for the type of {others:,} images.")
     # A window may clip as much of a new image as it did of the old ones, and a little more.
-    stated = stated.model_copy(update={"most_clipped": min(stated.most_clipped, (1 + worst) / 2)})
-    levels = {family: _tolerant(stated, seen[family]) for family in sorted(seen)}
-    remark = (
-        f"The range {stated} cannot be meant for {others:,} images, which keep that of their type."
-    )
-    return reading.model_copy(update={"levels": levels or {"float": stated}}), [remark] * bool(
-        others
-    )
+    most_clipped = (1 + worst) / 2 if worst > HIGHLIGHTS else MOSTLY
+    stated = stated.model_copy(update={"most_clipped": most_clipped})
+    levels = {family: _fitted(stated, seen[family]) for family in sorted(seen)} or {"float": stated}
+    black, white = stated.ranges[0]
+    if black >= 0 and white <= 255 and (black, white) not in USUAL_RANGES:
+        levels.setdefault("uint8", next(iter(levels.values())))
+    return reading.model_copy(update={"levels": levels}), remarks
 
 
 def _scan(
@@ -102,10 +112,20 @@ def _scan(
         yield from chunk
 
 
-def _tolerant(levels: Levels, seen: list[Extremes]) -> Levels:
-    """No image that was trained on is too flat, unless it lies outside the range."""
-    flattest = min(filter(None, map(levels.contrast, seen)), default=1.0)
-    return levels.model_copy(update={"least_contrast": min(LEAST_CONTRAST, flattest / 2)})
+def _fitted(levels: Levels, seen: list[Extremes]) -> Levels:
+    """They refuse nothing that is like an image of the training set."""
+    flat = [one for one in map(levels.contrast, seen) if one < 2 * LEAST_CONTRAST]
+    if levels.most_clipped == MOSTLY:  # or else a window leaves some images blank
+        flat = list(filter(None, flat))
+    black, white = levels.ranges[0]
+    has_fractions = any(one.low.min() >= 0 and one.high.max() <= 1 for one in seen)
+    is_wider = len(levels.ranges) == 1 and (black < -0.5 or white > 1.5)
+    changes = {
+        "least_contrast": LEAST_CONTRAST,
+        "flat": (min(flat) / 2, 2 * max(flat)) if flat else None,
+        "refuses_fractions": levels.refuses_fractions or (is_wider and not has_fractions),
+    }
+    return levels.model_copy(update=changes)
 
 
 def _needs_own_ranges(seen: list[Extremes]) -> bool:
@@ -120,25 +140,32 @@ def _needs_own_ranges(seen: list[Extremes]) -> bool:
 
 
 def _pooled(seen: list[Extremes], each_band: bool) -> tuple[Values, Values]:
-    """The extremes of the set, without those of a few images that lie far from all others."""
+    """The extremes of the set, without dropped frames and images that lie far from all others."""
+    showing = [one for one in seen if one.high.max() > one.low.min()]
+    seen = showing if 2 * len(showing) > len(seen) else seen
     lows = np.sort([one.low if each_band else [one.low.min()] for one in seen], 0)
     highs = np.sort([one.high if each_band else [one.high.max()] for one in seen], 0)
-    odd = int(np.ceil(ODD_IMAGES * len(seen))) if len(seen) >= 10 else 0
-    low, high = lows[odd], highs[-1 - odd]
-    reach = np.where(high > low, FAR * (high - low), np.inf)
+    floor, ceiling = lows[0], highs[-1]
+    for share, far in ODD_IMAGES if len(seen) >= 10 else ():
+        odd = int(np.ceil(share * len(seen)))
+        low, high = lows[odd], highs[-1 - odd]
+        reach = np.where(high > low, far * (high - low), np.inf)
+        floor, ceiling = np.maximum(floor, low - reach), np.minimum(ceiling, high + reach)
     return (
-        lows.min(0, initial=np.inf, where=lows >= low - reach),
-        highs.max(0, initial=-np.inf, where=highs <= high + reach),
+        lows.min(0, initial=np.inf, where=lows >= floor),
+        highs.max(0, initial=-np.inf, where=highs <= ceiling),
     )
 
 
-def _rounded(low: float, high: float, is_band: bool) -> ValueRange:
-    """The narrowest usual range that holds the values, if they fill enough of it."""
+def _ranges(low: Values, high: Values, are_pictures: bool) -> tuple[ValueRange, ...]:
+    """The narrowest usual range, if every band fills enough of it, and else the bands' own."""
     for black, white in USUAL_RANGES:
         span = white - black
-        if black - SLACK * span <= low and high <= white + SLACK * span:
-            # A dull set in 0..1 keeps that range, so that its 8-bit copies look the same.
-            enough = 0.25 if (black, white) in CONVENTIONS and not is_band else 0.5
-            if high - low >= enough * span or high == low:
-                return float(black), float(white)
-    return float(low), float(high if high > low else low + max(1, abs(low)))
+        # A dull set in 0..1 keeps that range, so that its 8-bit copies look the same.
+        enough = 0.25 if (black, white) in CONVENTIONS and are_pictures else 0.5
+        holds = black - SLACK * span <= low.min() and high.max() <= white + SLACK * span
+        if holds and ((high - low >= enough * span) | (high == low)).all():
+            return ((float(black), float(white)),)
+    high = np.where(high > low, high, low + np.maximum(1, np.abs(low)))
+    ranges = tuple(zip(low.tolist(), high.tolist(), strict=True))
+    return ranges if len(set(ranges)) > 1 else ranges[:1]

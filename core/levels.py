@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from .errors import ImageError, InputError
-from .extremes import LOOKED_AT, LOW_MARKS, MOST_STUCK, Extremes
+from .extremes import LOOKED_AT, MOST_STUCK, Extremes
 
 ValueRange = tuple[float, float]
 Family = Literal["uint8", "integer", "float"]
@@ -20,6 +20,11 @@ MOSTLY, NEARLY_ALL = 0.5, 0.98
 OVERSHOOT = 0.05  # of the range: resizing and rounding leave values a little outside it
 HIGHLIGHTS = 0.05  # of the pixels may lie far outside a usual range
 GIVE_RANGE = "give the values of black and white (--value-range LOW,HIGH or value_range=)"
+NO_FLOATS = f"holds floats, and the model was not trained on floats: {GIVE_RANGE}"
+
+
+def is_16_bit(values: NDArray[Any]) -> bool:
+    return values.dtype.kind == "u" and values.itemsize == 2
 
 
 def family_of(values: NDArray[Any]) -> Family:
@@ -42,7 +47,9 @@ class Levels(BaseModel):
 
     ranges: tuple[ValueRange, ...] = Field(min_length=1)  # one for all bands, or one a band
     least_contrast: float = LEAST_CONTRAST
+    flat: ValueRange | None = None  # contrasts that pass all the same, since training had them
     most_clipped: float = MOSTLY
+    refuses_fractions: bool = False  # an image that spreads over 0..1, and no further
 
     @model_validator(mode="after")
     def _is_not_empty(self) -> Self:
@@ -56,12 +63,17 @@ class Levels(BaseModel):
         black, white = map(float, value_range)
         if not (np.isfinite(white - black) and black < white):
             raise InputError(f"The value range {black:g}..{white:g} is empty. Give LOW below HIGH.")
-        most_clipped = MOSTLY if (black, white) in USUAL_RANGES else NEARLY_ALL
-        return cls(ranges=((black, white),), least_contrast=0, most_clipped=most_clipped)
+        is_scale = (black, white) in SENSORS + CONVENTIONS[:2]
+        return cls(
+            ranges=((black, white),),
+            least_contrast=0,
+            most_clipped=MOSTLY if is_scale else NEARLY_ALL,
+            refuses_fractions=black == 0 and white >= 255,
+        )
 
     def __str__(self) -> str:
-        ranges = list(dict.fromkeys(self.ranges))
-        return ", ".join(written(*one) for one in ranges[:4]) + ", ..." * (len(ranges) > 4)
+        shown = ", ".join(written(*one) for one in self.ranges[:4])
+        return shown + f" and {len(self.ranges) - 4} more" * (len(self.ranges) > 4)
 
     def are_about(self, image: NDArray[Any]) -> bool:
         """In a mixed pile, 0..1 is not meant for whole numbers, nor 0..4095 for 8-bit ones."""
@@ -69,7 +81,7 @@ class Levels(BaseModel):
             return True
         black, white = self.ranges[0]
         if white <= 1 and black >= -1:
-            return bool(black == 0 and image.max() <= 1)
+            return bool(image.max() <= 1 and (black == 0 or image.dtype.kind == "i"))
         return image.dtype != np.uint8 or 3 * (min(white, 255) - max(black, 0)) > white - black
 
     def scale(self, image: NDArray[Any]) -> NDArray[np.uint8]:
@@ -86,7 +98,7 @@ class Levels(BaseModel):
         seen = Extremes.of(image)
         if self.clipped(seen) > self.most_clipped or self._is_on_another_scale(seen):
             effect = "clip much of it"
-        elif self.contrast(seen) < self.least_contrast or self._looks_like_fractions(seen):
+        elif self._is_too_flat(self.contrast(seen)) or self._looks_like_fractions(seen):
             effect = "leave it nearly flat"
         else:
             return
@@ -115,9 +127,11 @@ class Levels(BaseModel):
         (black, white), values = self.ranges[0], np.sort(image, None)
         stuck = int(MOST_STUCK * len(values)) + 1
         low, dark, bright, high = values.take([0, stuck, -1 - stuck, -1], mode="wrap").tolist()
-        is_inside = black <= low and high <= white and low > LOW_MARKS and high < 0xFFFF
+        is_inside = black <= low and high <= white
         is_lively = bright - dark >= self.least_contrast * (white - black)
-        return bool(is_inside and is_lively and (bright > 1 or white <= 1))
+        return bool(
+            is_inside and is_lively and (bright > 1 or dark < 0 or not self.refuses_fractions)
+        )
 
     def _places(self, values: NDArray[Any]) -> NDArray[Any]:
         """0 at black, and 1 at white."""
@@ -129,16 +143,17 @@ class Levels(BaseModel):
         low, high = self._places(seen.low), self._places(seen.high)
         if len(self.ranges) > 1:  # one band, in other units or in another's place
             return bool((((low > 2) | (high < -1)) & (high > low)).any())
-        if self.ranges[0] not in USUAL_RANGES or (low.min() > -0.25 and high.max() < 2):
+        is_window = self.ranges[0] not in USUAL_RANGES or self.most_clipped > MOSTLY
+        if is_window or (low.min() > -0.25 and high.max() < 2):
             return False
         places = self._places(seen.sample)
         return bool(np.mean((places < -0.25) | (places > 2)) > HIGHLIGHTS)
 
+    def _is_too_flat(self, contrast: float) -> bool:
+        is_known = self.flat is not None and self.flat[0] <= contrast <= self.flat[1]
+        return contrast < self.least_contrast and not is_known
+
     def _looks_like_fractions(self, seen: Extremes) -> bool:
-        (black, white), low, high = self.ranges[0], seen.low.min(), seen.high.max()
-        if len(self.ranges) > 1 or high > 1:
-            return False
-        is_standardised = black < -0.1 and white > 1.5 and low >= 0 and high - low > 0.5
-        return bool(
-            (is_standardised or (black, white) in USUAL_RANGES[2:]) and np.any(seen.sample % 1)
-        )
+        low, high = seen.low.min(), seen.high.max()
+        spreads = 0 <= low < 0.25 and 0.5 < high <= 1
+        return bool(self.refuses_fractions and spreads and np.any(seen.sample % 1))

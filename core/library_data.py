@@ -1,5 +1,6 @@
 """Data in other libraries' containers. None of them is imported: the caller has done that."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Number
@@ -11,10 +12,11 @@ from PIL import Image
 
 from .arrays import as_array
 from .errors import ImageError, InputError, first_line
+from .folder_source import is_image
 from .preparation import Items
 from .source import Chunk, MemorySource, Source
 
-IMAGE_KEYS = ("image", "img", "images", "pixel_values", "x", "input", "features")
+IMAGE_KEYS = ("pixel_values", "image", "img", "images", "x", "input", "features")
 
 
 class IndexedSource(Source):
@@ -80,6 +82,8 @@ def _dense(rows: Any) -> NDArray[Any]:
 
 def _from_hugging_face(data: Any) -> Source:
     """Images are read from their files, by the same code as any other."""
+    if data.format["type"] == "custom":  # it has a transform
+        return _from_dataset(range(len(data)), data.__getitem__)
     names = [name for name, kind in data.features.items() if _is(kind, "datasets", "Image")]
     if len(names) > 1:
         raise InputError(
@@ -108,8 +112,8 @@ def _from_loader(loader: Any) -> Source:
         return MemorySource(
             [one for batch in inputs for one in batch] if is_batched else list(inputs)
         )
-    batches = loader.batch_sampler
-    sampler = getattr(batches, "sampler", None) if is_batched else loader.sampler
+    batches = loader.batch_sampler if is_batched else loader.sampler
+    sampler = getattr(batches, "sampler", None if is_batched else batches)
     if sampler is None:
         indices = sorted({int(index) for batch in batches for index in batch})
     elif _is(sampler, "torch.utils.data", "RandomSampler") or hasattr(sampler, "weights"):
@@ -119,7 +123,13 @@ def _from_loader(loader: Any) -> Source:
         is_shuffled = getattr(sampler, "shuffle", False) or hasattr(sampler, "generator")
         indices = sorted(set(indices)) if is_shuffled else indices
     if is_batched and loader.collate_fn is not sys.modules["torch.utils.data"].default_collate:
-        return _from_dataset(indices, lambda at: _input_of(loader.collate_fn([dataset[at]]))[0])
+
+        def collated(index: int) -> Any:
+            batch = loader.collate_fn([sample := dataset[index]])
+            is_left_as_it_is = isinstance(batch, list | tuple) and batch[0] is sample
+            return sample if is_left_as_it_is else _input_of(batch)[0]
+
+        return _from_dataset(indices, collated)
     whole = from_library(dataset) if _is(dataset, "datasets", "Dataset") else None
     return whole.subset(indices) if whole else _from_dataset(indices, dataset.__getitem__)
 
@@ -147,19 +157,41 @@ def _input_of(sample: Any) -> Any:
     """Without the label or the name that comes with it."""
     if isinstance(sample, Mapping):
         keys = [key for key in IMAGE_KEYS if key in sample]
-        keys = keys[:1] or [key for key, one in sample.items() if _rank(one) >= 1]
+        best = max(map(_rank, sample.values()), default=0)
+        keys = keys[:1] or [key for key, one in sample.items() if _rank(one) == best]
         if len(keys) != 1:
             raise InputError(
                 f"A sample has the keys {', '.join(map(str, sample))}. Call its image `image`."
             )
         sample = sample[keys[0]]
-    elif isinstance(sample, tuple | list) and not all(isinstance(one, Number) for one in sample):
+    elif isinstance(sample, tuple | list) and not _depth(sample):
         sample = max(sample, key=_rank)
-    return as_array(sample) if hasattr(sample, "__array__") else sample
+    return as_array(sample) if hasattr(sample, "__array__") or _depth(sample) else sample
+
+
+def without_label(item: Any) -> Any:
+    """An item of a list may be such a pair as a data set gives."""
+    return _input_of(item) if isinstance(item, tuple) and item else item
+
+
+def _depth(value: object) -> int:
+    """Of nested lists of numbers, or 0."""
+    if not isinstance(value, list | tuple) or not value:
+        return 0
+    if all(isinstance(one, Number) for one in value):
+        return 1
+    depths = {_depth(one) for one in value}
+    return (
+        depths.pop() + 1
+        if len(depths) == 1 and 0 not in depths and len(set(map(len, value))) == 1
+        else 0
+    )
 
 
 def _rank(value: object) -> float:
     """How much it looks like an input. Of an image and its mask, the first counts."""
-    if isinstance(value, str | bytes) or hasattr(value, "__fspath__"):
-        return 0.5
-    return 2 if isinstance(value, Image.Image) else min(2, getattr(value, "ndim", 0))
+    if isinstance(value, str | os.PathLike):
+        return 1.5 if is_image(os.fspath(value)) else 0.5
+    if isinstance(value, bytes | Image.Image):
+        return 2
+    return min(2, getattr(value, "ndim", None) or _depth(value))

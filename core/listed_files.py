@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .errors import InputError
-from .folder_source import OUTPUT_MARKER, FolderSource, Kind, is_leftover
+from .folder_source import OUTPUT_MARKER, FolderSource, Kind, is_leftover, is_vector_file
 
 
 class ListedFiles(FolderSource):
@@ -33,8 +33,8 @@ class ListedFiles(FolderSource):
                     start = "" if relative == "." else f"{relative}/"
                     yield from ((place, one) for one in self._walk(kind, start, seen))
             elif not self._is_passed_over(os.path.dirname(relative), known):
-                if not os.path.exists(path) or (os.path.isfile(path) and kind(path)):
-                    yield place, relative  # one that is missing gets a row with its error
+                if _earns_a_row(path, kind):
+                    yield place, relative
                 else:
                     self.other_files += 1
 
@@ -49,3 +49,10 @@ class ListedFiles(FolderSource):
                 known[relative] = True
                 self.other_folders[name] += 1
         return known.get(relative, False)
+
+
+def _earns_a_row(path: str, kind: Kind) -> bool:
+    if not os.path.exists(path):  # the row holds its error
+        return is_vector_file(path) == (kind is is_vector_file)
+    is_resource_fork = os.path.basename(path).startswith("._")
+    return os.path.isfile(path) and not is_resource_fork and kind(path)

@@ -14,6 +14,7 @@ from .errors import InputError
 @dataclass(frozen=True, eq=False)
 class Header:
     names: tuple[str, ...] | None  # of the features, if the table has any names
+    spare: tuple[str, ...] = ()  # columns that follow the features, for a model that names them
     remark: str = ""  # for training: what became of the other columns
     refusal: str = ""  # why it can be labelled, but not trained on
 
@@ -56,8 +57,8 @@ def places_of(wanted: tuple[str, ...], given: tuple[str, ...]) -> list[int]:
     places = [exact.get(name, loose.get(_folded(name), -1)) for name in wanted]
     if missing := [name for name, at in zip(wanted, places, strict=True) if at < 0]:
         raise InputError(
-            f"The model was trained on {listed(missing)}, and the table has no such column of "
-            "numbers. Add what is missing, or mend the headings."
+            f"The model was trained on {listed(missing)}, and the table has no such column. "
+            "Add what is missing, or mend the headings."
         )
     return places
 

@@ -15,15 +15,20 @@ from .bars import inside_bars
 from .decoding import Encoded
 from .errors import ImageError, InputError
 from .levels import ValueRange
+from .named_rows import NamedRows
 from .raster import MAX_PIXELS, as_raster
 from .reading import NOTHING_STATED, Pixels, Reading, Stated, counted
+from .released_reading import Released
 from .stored import added_later
 
 Item = Encoded | Image.Image | NDArray[Any]
 Sample = Mapping[str, Item]  # the views that one object has, by name
 Items = Sequence[Item | Sample] | NDArray[Any]  # an array is (N, H, W, C), or (N, D) of features
 
-_released = cache(Reading.released)
+
+@cache
+def _released(value_range: ValueRange | None, white_16_bit: int | None) -> Reading:
+    return Reading(released=Released(value_range, white_16_bit))
 
 
 class Preparation(BaseModel):
@@ -99,6 +104,11 @@ class Preparation(BaseModel):
 
     def check(self, items: Items) -> None:
         """Refuse at once an array of which no row could be labelled."""
+        if isinstance(items, NamedRows):
+            raise InputError(
+                "The model takes images, and this is a table of features. To label the images that "
+                "a table names, give a file with only their paths."
+            )
         if isinstance(items, np.ndarray) and items.ndim == 2 and len(items):
             raise InputError(
                 f"The model takes images, and an array with rows of {items.shape[1]} values is not "
@@ -161,7 +171,10 @@ class Preparation(BaseModel):
     def _is_ready(self, values: NDArray[Any], shape: tuple[int, ...]) -> bool:
         if values.dtype != np.uint8 or shape != self.shape:
             return False
-        return isinstance(values, Ready) or (self.how.leaves_8_bit_alone and not self.trim)
+        return isinstance(values, Ready) or (
+            not self.trim
+            and self.how.leaves_alone(lambda: values.max((-3, -2, -1)).min(initial=255))
+        )
 
     def _resized(self, image: Image.Image, box: tuple[int, int, int, int] | None) -> Image.Image:
         image = image.crop(box) if box else image

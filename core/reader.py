@@ -13,9 +13,9 @@ from PIL import Image
 from .array_source import ArraySource, names_in
 from .arrays import as_array
 from .errors import InputError
-from .folder_source import FolderSource, is_image, is_named_as_image
+from .folder_source import FolderSource, is_image
 from .intake import NUMBERED_VIEW
-from .library_data import from_library
+from .library_data import from_library, without_label
 from .listed_files import ListedFiles
 from .paired_folders import PairedFolders
 from .paired_rows import PairedRows
@@ -54,10 +54,11 @@ def open_paths(paths: Sequence[Path]) -> Source:
     """The DATA of a command."""
     if len(paths) == 1:
         return open_data(paths[0])
+    are_tables = all(path.suffix.lower() in TABLE_SUFFIXES for path in paths)
     for path in paths:
         if not os.path.lexists(path.expanduser()):
             raise InputError(f"There is no file or folder {path}. Check the path.")
-        if path.suffix.lower() in (".npz", ".parquet"):
+        if path.suffix.lower() in (".npz", ".parquet") or are_tables:
             raise InputError(f"{path} cannot be joined with other data. Give it alone.")
     return ListedFiles(paths)
 
@@ -85,7 +86,7 @@ def _open_path(path: Path) -> Source:
         return single_file(path)
     if lists_paths(path):
         return ListedFiles(read_paths(path))
-    if path.suffix.lower() in TABLE_SUFFIXES:
+    if path.suffix.lower() in (*TABLE_SUFFIXES, ".txt"):
         from .csv_table import from_csv
 
         return from_csv(path)
@@ -97,8 +98,8 @@ def _open_path(path: Path) -> Source:
 
 def _open_list(items: list[Any]) -> Source:
     if not items or not all(isinstance(one, str | os.PathLike) for one in items):
-        return MemorySource(items)
-    if any(not is_named_as_image(os.fspath(one)) and os.path.isdir(one) for one in items):
+        return MemorySource(list(map(without_label, items)))
+    if all(map(os.path.isdir, items)):  # in any other list, each item keeps its row
         return ListedFiles(items)
     return PathsSource(items)
 

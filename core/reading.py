@@ -1,7 +1,7 @@
 """How an image's own values become 8-bit pixels: which frame, which bands, which levels."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,15 +13,16 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from .decoding import Decoder
 from .errors import ImageError, InputError
 from .frames import PATTERN, checked_frame
-from .levels import GIVE_RANGE, USUAL_RANGES, Family, Levels, ValueRange, family_of
+from .levels import GIVE_RANGE, NO_FLOATS, Family, Levels, ValueRange, family_of, is_16_bit
 from .raster import MAX_PIXELS, Raster, as_raster
+from .released_reading import Released
 
 Pixels = NDArray[np.uint8]
 Bands = str | int | Iterable[int]  # numbers from 1, or text such as "4,3,2" or "1-8,12"
 
 OPAQUE = (1, 255, 1023, 4095, 16383, 65535)
 ASSUMED_16_BIT = Levels(ranges=((0, 65535),))
-ASSUMED_8_BIT = Levels(ranges=((0, 255),), least_contrast=0)
+ASSUMED_8_BIT = Levels(ranges=((0, 255),))
 MOST_CHOSEN = 10_000
 
 
@@ -54,18 +55,7 @@ class Reading(BaseModel):
 
     # Never stored.
     stated_levels: Levels | None = Field(default=None, exclude=True)
-    as_released: bool = Field(default=False, exclude=True)
-
-    @classmethod
-    def released(cls, value_range: ValueRange | None, white_16_bit: int | None) -> Self:
-        """That of formats 1 and 2, where "integer" is uint16 and "float" is every other type."""
-        levels: dict[Family, Levels] = {}
-        if value_range:
-            levels["float"] = Levels(ranges=(value_range,), least_contrast=0)
-        # Such a model may have learned from 16-bit images that its stated range never reached.
-        if white_16_bit or (value_range and value_range not in USUAL_RANGES):
-            levels["integer"] = Levels(ranges=((0, white_16_bit or 0xFFFF),), least_contrast=0)
-        return cls(levels=levels, as_released=True)
+    released: Released | None = Field(default=None, exclude=True)
 
     def with_stated(self, stated: Stated) -> Self:
         changes: dict[str, Any] = {"frame": stated.frame or self.frame}
@@ -79,19 +69,29 @@ class Reading(BaseModel):
     def takes_pictures(self) -> bool:
         return not (self.band_count or self.bands)
 
-    @property
-    def leaves_8_bit_alone(self) -> bool:
-        return not (self.bands or self.stated_levels or "uint8" in self.levels)
+    def leaves_alone(self, brightest: Callable[[], Any]) -> bool:
+        """Whether 8-bit images stay as they are, given the peak of the dimmest."""
+        if self.bands or self.stated_levels:
+            return False
+        if not self.levels:
+            return True
+        if "uint8" in self.levels or self._are_by_band:
+            return False
+        return all(brightest() > one.ranges[0][1] for one in self._narrow)
 
     def decoder(self, side: int | None = None, max_pixels: int = MAX_PIXELS) -> Decoder:
-        return Decoder(side, max_pixels, self.frame, self.as_released and not self.bands)
+        return Decoder(side, max_pixels, self.frame, bool(self.released and not self.bands))
 
     def pixels(
         self, item: object, is_grey: bool, side: int | None, max_pixels: int
     ) -> Image.Image | Pixels:
         """Upright and opaque, at its own size. Other than 1 or 3 bands are an array."""
         picture = self.decoder(side, max_pixels)(item)
-        if isinstance(picture, Image.Image) and self.takes_pictures and self.leaves_8_bit_alone:
+        if (
+            isinstance(picture, Image.Image)
+            and self.takes_pictures
+            and self.leaves_alone(lambda: as_raster(picture).values.max())
+        ):
             return _without_transparency(picture)
         raster = self.chosen(as_raster(picture), is_grey)
         pixels, alpha = self._scaled(raster)
@@ -111,7 +111,9 @@ class Reading(BaseModel):
         if raster.values.dtype == np.bool_:
             raster = replace(raster, values=raster.values * np.uint8(255))
         if self.takes_pictures:
-            return _as_released(raster) if self.as_released else _as_picture(raster, is_grey)
+            if self.released:
+                return _as_picture(self.released.as_picture(raster), is_grey=False)
+            return _as_picture(raster, is_grey)
         needed = self.band_count or max(self.bands or ())
         if raster.alpha is not None and needed == raster.count + 1:  # files often say so wrongly
             raster = Raster(np.dstack([raster.values, raster.alpha]), "bands")
@@ -128,9 +130,12 @@ class Reading(BaseModel):
 
     def _scaled(self, raster: Raster) -> tuple[Pixels, Pixels | None]:
         pixels, alpha = raster.values, raster.alpha
-        if levels := self._levels_for(pixels):
-            levels.check(pixels)
-            pixels = levels.scale(pixels)
+        if levels := self._checked_levels(pixels):
+            pixels = levels.scale(
+                pixels.astype(np.float32)
+                if self.released and levels is not self.stated_levels
+                else pixels
+            )
         if raster.is_negative:
             pixels = 255 - pixels
         if alpha is None or alpha.dtype == np.uint8:
@@ -139,26 +144,44 @@ class Reading(BaseModel):
             raise ImageError("holds NaN or infinite values")
         if alpha.min() == most:  # an even alpha says nothing
             return pixels, None
-        if not (levels and self.as_released):
+        if not (levels and self.released):
             levels = Levels(ranges=((0, next((one for one in OPAQUE if one >= most), most)),))
         return pixels, levels.scale(alpha[..., None])[..., 0]
 
-    def _levels_for(self, values: NDArray[Any]) -> Levels | None:
+    def _checked_levels(self, values: NDArray[Any]) -> Levels | None:
         """None for 8-bit values that stay as they are."""
-        own, is_16_bit = family_of(values), values.dtype.kind == "u" and values.itemsize == 2
-        families: tuple[Family, ...] = (own, "integer", "float", "uint8")
-        if own == "uint8":
-            families = (own,)
-        elif self.as_released:
-            families = ("integer",) if is_16_bit else ("float",)
         if self.stated_levels and self.stated_levels.are_about(values):
-            return self.stated_levels
-        for levels in map(self.levels.get, families):
-            if levels and (self.as_released or levels.are_about(values)):
-                return levels
-        if own == "float":
-            raise ImageError(f"holds floats, and the model was not trained on floats: {GIVE_RANGE}")
-        return None if own == "uint8" else ASSUMED_16_BIT if is_16_bit else ASSUMED_8_BIT
+            levels: Levels | None = self.stated_levels
+        elif self.released:
+            return self.released.levels_for(values)
+        else:
+            levels = self.levels.get(family_of(values)) or self._for_another_type(values)
+        if levels:
+            levels.check(values)
+        return levels
+
+    def _for_another_type(self, values: NDArray[Any]) -> Levels | None:
+        """Than any that was trained on."""
+        if values.dtype == np.uint8:
+            if self._are_by_band:
+                raise ImageError(
+                    f"is 8-bit, and the model has a deeper range for each band: {GIVE_RANGE}"
+                )
+            return next((one for one in self._narrow if values.max() <= one.ranges[0][1]), None)
+        if stored := [one for one in self.levels.values() if one.are_about(values)]:
+            return stored[0]
+        if values.dtype.kind == "f":
+            raise ImageError(NO_FLOATS)
+        return ASSUMED_16_BIT if is_16_bit(values) else ASSUMED_8_BIT
+
+    @property
+    def _are_by_band(self) -> bool:
+        return any(len(one.ranges) > 1 for one in self.levels.values())
+
+    @property
+    def _narrow(self) -> list[Levels]:
+        """Those of masks and small counts, which are often saved in 8 bits too."""
+        return [one for one in self.levels.values() if one.ranges in (((0, 1),), ((0, 16),))]
 
 
 def counted(bands: int) -> str:
@@ -181,19 +204,6 @@ def _as_picture(raster: Raster, is_grey: bool) -> Raster:
     if raster.count not in (1, 3) or would_be_mixed:
         raise _not_a_picture(raster)
     return raster
-
-
-def _as_released(raster: Raster) -> Raster:
-    """A bare fourth channel is alpha, and a file's whole numbers are 16-bit wherever they fit."""
-    values = raster.values
-    if raster.holds == "bare" and raster.count == 4:
-        return Raster(values[..., :3], "picture", values[..., 3])
-    if raster.holds != "picture" and raster.count not in (1, 3):
-        raise _not_a_picture(raster)
-    is_wide = raster.holds != "bare" and values.dtype.kind in "iu" and values.itemsize > 1
-    if is_wide and values.min() >= 0 and values.max() <= 0xFFFF:
-        values = values.astype(np.uint16)
-    return replace(raster, values=values[..., :3])
 
 
 def _not_a_picture(raster: Raster) -> ImageError:

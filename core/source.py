@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from .arrays import as_rows
-from .decoding import Decoder
+from .decoding import Decoder, file_of_unread_tiff
 from .errors import ImageError, InputError
 from .ids import id_of
 from .intake import AnyPreparation
@@ -127,6 +128,8 @@ def identity_of(item: Item | Sample) -> bytes:
     """A file is known by its place, size and times of change, and anything else by its content."""
     if isinstance(item, Mapping):
         return b"".join(f"{name}=".encode() + identity_of(one) for name, one in item.items())
+    if isinstance(item, Image.Image):
+        item = file_of_unread_tiff(item) or item
     if isinstance(item, str | os.PathLike):
         try:
             stat = os.stat(item)

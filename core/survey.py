@@ -55,7 +55,7 @@ class _Glance:
     band_count: int | None  # None for a grey or colour picture
     family: Family
     channel_gap: float  # the largest difference between two colours of a pixel
-    has_deep_alpha: bool
+    has_doubtful_alpha: bool
 
 
 def survey(source: Source, stated: Stated = NOTHING_STATED) -> Survey:
@@ -80,7 +80,7 @@ def survey(source: Source, stated: Stated = NOTHING_STATED) -> Survey:
         reading, remarks = with_stated_levels(source, reading, Levels.stated(stated.value_range))
     elif band_count or any(one.family != "uint8" for one in readable):
         reading, remarks = with_found_levels(source, reading)
-    if any(one.has_deep_alpha for one in readable):
+    if any(one.has_doubtful_alpha for one in readable):
         remarks.append(
             "The files call their last channel alpha. If it is a band, name it in --bands."
         )
@@ -109,11 +109,10 @@ def _glance(reading: Reading, item: object) -> _Glance | str:
         )
         step = 1 + max(height, width) // (2 * GLANCE_SIDE)
         raster = picture if isinstance(picture, Raster) else as_raster(picture.reduce(step))
-        if reading.bands:
-            reading.chosen(raster)
+        values = reading.chosen(raster).values if reading.bands else raster.values
     except ImageError as error:
         return str(error)
-    values = raster.values * np.uint8(255) if raster.values.dtype == np.bool_ else raster.values
+    values = values * np.uint8(255) if values.dtype == np.bool_ else values
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         return "holds NaN or infinite values"
     is_picture = raster.count == 1 or (raster.count == 3 and raster.holds != "bands")
@@ -122,6 +121,7 @@ def _glance(reading: Reading, item: object) -> _Glance | str:
         band_count = max(raster.count, *reading.bands)
     planes = values[..., :3].astype(np.float64).transpose(2, 0, 1)
     gap = float(np.abs(planes - np.roll(planes, 1, 0)).max())
-    alpha = None if reading.bands else raster.alpha
-    has_deep_alpha = alpha is not None and alpha.dtype != np.uint8 and alpha.min() < alpha.max()
-    return _Glance(height, width, band_count, family_of(values), gap, has_deep_alpha)
+    # Libraries write any fourth band of a TIFF as alpha. An ordinary PNG's is meant.
+    alpha = raster.alpha if raster is picture and not reading.bands else None
+    has_doubtful_alpha = alpha is not None and alpha.min() < alpha.max()
+    return _Glance(height, width, band_count, family_of(values), gap, has_doubtful_alpha)

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .column_roles import Roles, is_list
+from .cell_numbers import numbers_among
+from .column_roles import Roles, is_list, is_numeric
 from .errors import InputError, first_line
 from .ids import id_of
 from .named_rows import Header, listed, named
@@ -29,29 +30,31 @@ class TableSource(Source):
         self._origin = str(path or "The table")
         with _reading(self._origin):
             first = next(iter(blocks()))
-        roles = self._roles = Roles.of(first, self._origin)
+        roles = self._roles = Roles.of(first, self._origin, is_file=path is not None)
         self.has_own_ids = roles.id is not None
         self._widths = {at: _usual_length(first.column(at)) for at in roles.features}
         names = [name.strip() for name in first.column_names]
-        features = [
+        features = tuple(
             names[at] if width is None else f"{names[at]}_{index}"
             for at, width in self._widths.items()
             for index in range(width or 1)
-        ]
-        remark = (
-            "Ids are row numbers."
-            if roles.id is None
-            else f"Ids are column {names[roles.id] or roles.id + 1!r}."
         )
-        if others := [
-            name for at, name in enumerate(names) if at not in self._widths and at != roles.id
-        ]:
-            remark += f" Left out of the features: {listed(others)}."
+        others = [at for at in range(len(names)) if at not in self._widths]
+        spare = others if has_names else []
+        self._widths |= dict.fromkeys(spare)
+
+        remark = "Ids are row numbers."
+        if roles.id is not None:
+            is_index = not names[roles.id] or names[roles.id].startswith("__index")
+            remark = f"Ids are {'the index' if is_index else f'column {names[roles.id]!r}'}."
+        if left_out := [names[at] for at in others if at != roles.id]:
+            remark += f" Left out of the features: {listed(left_out)}."
         refusal = ""
         if roles.not_numbers and not path:  # a program would never see the remark
             texts = listed([names[at] for at in roles.not_numbers])
             refusal = f"The table has columns that are not numbers: {texts}. Drop or encode them."
-        self._header = Header(tuple(features) if has_names else None, remark, refusal)
+        spare_names = tuple(names[at] for at in spare)
+        self._header = Header(features if has_names else None, spare_names, remark, refusal)
 
     def __len__(self) -> int:
         return self._count
@@ -110,14 +113,16 @@ def from_parquet(path: Path) -> TableSource:
     from pyarrow import parquet
 
     with _reading(path), parquet.ParquetFile(path) as file:
-        count, indexes = (
-            file.metadata.num_rows,
-            (file.schema_arrow.pandas_metadata or {}).get("index_columns", []),
-        )
+        count = file.metadata.num_rows
+        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    indexes = [
+        one for one in indexes if not isinstance(one, dict) or (one["start"], one["step"]) != (0, 1)
+    ]
     if not count:
         raise InputError(f"{path} has no rows. Give a table with one row a sample.")
 
     def blocks() -> Iterator[pa.Table]:
+        seen = 0
         with parquet.ParquetFile(path) as file:
             for batch in file.iter_batches(BLOCK):
                 # A DataFrame's index is no feature, whatever it is called.
@@ -127,7 +132,16 @@ def from_parquet(path: Path) -> TableSource:
                     else one
                     for one in batch.schema.names
                 ]
-                yield pa.Table.from_batches([batch]).rename_columns(names)
+                block = pa.Table.from_batches([batch]).rename_columns(names)
+                for one in indexes:  # of an even one, pandas stores only the bounds
+                    if (
+                        isinstance(one, dict)
+                        and len(range(one["start"], one["stop"], one["step"])) == count
+                    ):
+                        numbers = one["start"] + one["step"] * np.arange(seen, seen + len(block))
+                        block = block.append_column("__index_level_0__", pa.array(numbers))
+                seen += len(block)
+                yield block
 
     return TableSource(blocks, count, path)
 
@@ -164,6 +178,8 @@ def _usual_length(column: Any) -> int | None:
 
 def _numbers(column: Any, width: int | None) -> NDArray[np.float64]:
     """(N, width), with NaN for what is missing."""
+    if width is None and not is_numeric(column.type):
+        column = numbers_among(column)
     if width is None:
         return np.asarray(pc.cast(column, pa.float64(), safe=False))[:, None]
     fits = pc.equal(pc.list_value_length(column), width).fill_null(False)

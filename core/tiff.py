@@ -120,8 +120,10 @@ def _all_of(parts: list[Part], max_pixels: int, frame: str | None) -> NDArray[An
 
 def _decoded(part: Part) -> NDArray[Any]:
     """tifffile fills what is missing with zeros, and some codecs do so too."""
-    is_series = isinstance(part, tifffile.TiffPageSeries)
-    for page in [part] if not is_series else part if part.dataoffset is None else []:
+    pages = [part]
+    if isinstance(part, tifffile.TiffPageSeries):  # one piece of plain values is read or fails
+        pages = list(part) if part.dataoffset is None else []
+    for page in pages:
         if page is None or len(page.dataoffsets) < prod(page.keyframe.chunked):
             raise ImageError("damaged image: part of the TIFF is missing")
         ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
@@ -133,7 +135,9 @@ def _decoded(part: Part) -> NDArray[Any]:
 
 def _picture(values: NDArray[Any], page: Part, are_channels: bool) -> Picture:
     values = turned(values, page.tags.valueof("Orientation"))
-    if page.photometric == PHOTOMETRIC.PALETTE and not are_channels:
+    if len(page.extrasamples) >= values.shape[2] or not values.size:
+        raise ImageError("damaged image: the TIFF has no samples of colour")
+    if page.photometric == PHOTOMETRIC.PALETTE and not (are_channels or _is_deep_grey_ramp(page)):
         colours = (page.colormap.T >> 8 * (page.colormap.max() > 255)).astype(np.uint8)
         alpha = values[..., 1] if set(page.extrasamples[:1]) & set(_ALPHAS) else None
         return Raster(colours[values[..., 0].astype(np.uint16)], "picture", alpha)
@@ -155,6 +159,15 @@ def _picture(values: NDArray[Any], page: Part, are_channels: bool) -> Picture:
     is_unexplained = count > 3 and not page.extrasamples
     holds: Any = "bare" if is_unexplained else "picture"
     return Raster(values, holds, alpha, is_premultiplied, is_negative)
+
+
+def _is_deep_grey_ramp(page: Part) -> bool:
+    """Such a palette only says how to show the values, and would cost their low bits."""
+    colours = page.colormap
+    if np.ndim(colours) != 2 or len(colours) != 3:
+        raise ImageError("damaged image: the TIFF's palette is not one of colours")
+    is_ramp = (colours == colours[0]).all() and (colours[0, 1:] >= colours[0, :-1]).all()
+    return bool(page.bitspersample > 8 and is_ramp)
 
 
 def _in_whole_bytes(values: NDArray[Any], bits: Any) -> tuple[NDArray[Any], int]:

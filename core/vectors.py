@@ -116,10 +116,12 @@ class VectorPreparation(BaseModel):
 
     def _in_order(self, values: NDArray[Any], origin: object) -> NDArray[Any]:
         """By name, where both the model and the input have names."""
-        names = self.columns and header_of(origin).names
-        if not (self.columns and names) or names == self.columns:
-            return values
-        return np.ascontiguousarray(values[..., places_of(self.columns, names)])
+        header = header_of(origin)
+        if self.columns and header.names and header.names != self.columns:
+            values = values[..., places_of(self.columns, header.names + header.spare)]
+        elif header.spare:
+            values = values[..., : -len(header.spare)]
+        return np.ascontiguousarray(values)
 
 
 def is_vector(item: object) -> bool:

@@ -14,6 +14,11 @@ from .limits import Limits
 from .unpacking import Sent, items_of, unpack_pixels, unpack_vectors
 
 LENGTH = struct.Struct("<I")  # before each element of a raw BYTES tensor
+_DEEP = {
+    "UINT16": ("<u2", "uint_contents"),
+    "INT16": ("<i2", "int_contents"),
+    "FP32": ("<f4", "fp32_contents"),
+}
 
 _Tensor = pb.ModelInferRequest.InferInputTensor
 
@@ -85,16 +90,24 @@ def _unpack_view(tensor: _Tensor, raw: bytes | None, limits: Limits) -> Items:
                 raise InputError("The UINT8 input has values above 255. Scale them to 0..255.")
             raw = values.astype(np.uint8).tobytes()
         return unpack_pixels(raw, [*shape, 1] if len(shape) == 3 else shape)
+    if tensor.datatype in _DEEP and len(shape) in (3, 4):
+        kind, field = _DEEP[tensor.datatype]
+        if raw is None:
+            typed = np.array(getattr(tensor.contents, field))
+            if not np.array_equal(typed, typed.astype(kind), equal_nan=True):
+                raise InputError(f"The {tensor.datatype} input has values that do not fit it.")
+            raw = typed.astype(kind).tobytes()
+        return unpack_pixels(raw, [*shape, 1] if len(shape) == 3 else shape, kind=kind)
     if tensor.datatype == "FP32":
         raw = np.array(tensor.contents.fp32_contents, "<f4").tobytes() if raw is None else raw
         if len(shape) != 2 or 4 * prod(shape) != len(raw):
             raise InputError(
-                f"FP32 of shape {shape} is not [N, D] features, all sent. Send pixels as UINT8."
+                f"FP32 of shape {shape} is not [N, D] features, all sent. Check the shape."
             )
         return unpack_vectors(raw, shape[1])
     if tensor.datatype != "BYTES":
         raise InputError(
-            "The input's datatype is not served. Send UINT8 pixels, BYTES files or FP32 features."
+            "The input's datatype is not served. Send BYTES files, or UINT8, UINT16, INT16 or FP32."
         )
     if len(shape) not in (1, 2) or shape[0] < 0 or prod(shape) != shape[0]:
         raise InputError(f"Files cannot have the shape {shape}. Send [N] or [N, 1].")

@@ -30,7 +30,8 @@ class Summary:
     labelled: int = 0
     unreadable: int = 0
     outliers: int = 0
-    passed_over: str = ""
+    passed_over: int = 0
+    passed_over_text: str = ""
     first_error: str = ""
     noun: str = "images"
     missing: dict[str, int] = field(default_factory=dict)  # how many samples lack each view
@@ -42,7 +43,12 @@ class Summary:
         for name, count in views.items():
             if count:
                 missing[intake.names[intake.indices_of([name])[0]]] -= count
-        return cls(passed_over=source.passed_over_text(), noun=intake.noun, missing=missing)
+        return cls(
+            passed_over=source.passed_over,
+            passed_over_text=source.passed_over_text(),
+            noun=intake.noun,
+            missing=missing,
+        )
 
     def count(self, parts: Iterable[Labels]) -> Iterator[Labels]:
         for labels in parts:
@@ -61,7 +67,7 @@ class Summary:
         if self.unreadable:
             text += f" {self.unreadable:,} could not be read (the first is {self.first_error})."
         if self.passed_over:
-            text += f" Passed over {self.passed_over}."
+            text += f" Passed over {self.passed_over_text}."
         return text
 
 

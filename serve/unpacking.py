@@ -11,7 +11,6 @@ from ..core.arrays import BandsLast, Ready
 from ..core.errors import InputError
 from ..core.intake import Intake
 from ..core.preparation import Items
-from ..core.reading import Pixels
 from ..core.vectors import Vectors
 from .limits import Limits
 
@@ -32,6 +31,9 @@ def items_of(views: Sequence[Sent], intake: Intake, limits: Limits) -> Items:
         preparation.check(items)
         if preparation.kind == "vector" and len(items) and not isinstance(items, np.ndarray):
             raise InputError(f"{intake.names[index]} takes vectors of {preparation}, not files.")
+        are_floats = isinstance(items, np.ndarray) and items.dtype.kind == "f"
+        if preparation.kind == "image" and are_floats and "float" not in preparation.how.levels:
+            raise InputError("The model was not trained on FP32 images. Send pixels as UINT8.")
         if present is not None and present.sum() != len(items):
             raise InputError(
                 f"`present` marks {present.sum()} samples as having {name}, and {len(items)} came."
@@ -57,18 +59,20 @@ def items_of(views: Sequence[Sent], intake: Intake, limits: Limits) -> Items:
     return samples
 
 
-def unpack_pixels(data: bytes, shape: Sequence[int], prepared: bool = False) -> Pixels:
+def unpack_pixels(
+    data: bytes, shape: Sequence[int], prepared: bool = False, kind: str = "u1"
+) -> NDArray[Any]:
     if len(shape) != 4 or shape[0] < 0 or min(shape[1:]) < 1:
         raise InputError(
             f"Pixels of shape {tuple(shape)} are not images. Send (count, height, width, channels)."
         )
-    if prod(shape) != len(data):
+    if (size := prod(shape) * np.dtype(kind).itemsize) != len(data):
         raise InputError(
-            f"Pixels of shape {tuple(shape)} take {prod(shape)} bytes, and {len(data)} came. "
-            "Send one byte a value."
+            f"Pixels of shape {tuple(shape)} take {size} bytes, and {len(data)} came. "
+            "Send every value once."
         )
     return (
-        np.frombuffer(data, np.uint8)
+        np.frombuffer(data, kind)
         .reshape(shape if data else (0, 1, 1, 1))
         .view(Ready if prepared else BandsLast)
     )

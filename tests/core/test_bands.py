@@ -83,3 +83,14 @@ def test_a_bare_fourth_channel_is_no_alpha(trained_on):
 def test_an_array_of_stacks_is_named():
     with pytest.raises(InputError, match="stacks over depth or time"):
         open_data(noise(2, 5, 16, 16, 3))
+
+
+def test_8_bit_bands_do_not_slip_past_deeper_ranges(trained_on):
+    plain = noise(5, 16, 16, 2)
+    with pytest.raises(ImageError, match="--value-range"):
+        trained_on(plain * np.uint16([3, 200])).prepare(plain[0])
+
+
+def test_a_band_that_is_left_out_may_hold_anything(trained_on):
+    data = noise(5, 16, 16, 5) / [1, 1, 1, 1, np.nan]
+    np.testing.assert_array_equal(prepared(trained_on(data, bands="1-4"), data), data[..., :4])

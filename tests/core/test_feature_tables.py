@@ -7,7 +7,6 @@ import pytest
 
 from dcspc.core import table_source
 from dcspc.core.errors import InputError
-from dcspc.core.named_rows import header_of
 from dcspc.core.reader import open_data
 from dcspc.core.vectors import VectorPreparation
 
@@ -18,7 +17,8 @@ CLEAN = "id,mass,share,ok\n007,1234.5,-0.25,1\nb,2,0.5,0\nc,30.125,0.75,1\n"
 
 def whole(data):
     (chunk,) = open_data(data).chunks(999)
-    return chunk.ids, header_of(chunk.items).names, chunk.items.tolist()
+    preparation = VectorPreparation.of(chunk.items)
+    return chunk.ids, preparation.columns, chunk.items[:, : preparation.size].tolist()
 
 
 @pytest.fixture
@@ -40,6 +40,8 @@ def save(tmp_path):
         CLEAN.replace(",", "   "),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("ok\n", "ok\n,kg,[-],\n").replace("b,2", "b,\uff12"),
+        CLEAN.replace("ok\n", "ok\ncode,kg,part,flag\n") + "Mean,1,1,1\nSD,1,1,1\n#end",
+        "Batch 4, site A, north, run b, by hand\n" + CLEAN.replace("id,", "sample,"),
         re.sub(r"(?m)^(\w+,[\d.]+)", r"\1 kg", CLEAN),
         CLEAN.replace("\n", ",,\r\n") + ",,,,,\r\n",
         CLEAN.replace(",0\n", ",0,\n\n# checked, twice\nid,mass,share,ok\n"),
@@ -60,6 +62,7 @@ def test_a_table_reads_the_same_however_it_was_saved(save, text, encoding):
     [
         ("", None),
         ("0,1,2", ("0", "1", "2")),
+        ("45000,56000,84200", ("45000", "56000", "84200")),
         ("400,410,420", ("400", "410", "420")),
         ("# a,b,c", ("a", "b", "c")),
     ],
@@ -119,7 +122,7 @@ def test_a_column_of_lists_is_read_in_chunks_of_any_size(tmp_path, monkeypatch):
     source = open_data(tmp_path / "a.parquet")
     chunks = list(source.chunks(4, start=9))
     assert [chunk.ids[0] for chunk in chunks] == list(map(str, range(109, 130, 4)))
-    np.testing.assert_array_equal(np.concatenate([one.items for one in chunks]), vectors[9:])
+    np.testing.assert_array_equal(np.concatenate([one.items[:, :4] for one in chunks]), vectors[9:])
     assert source.true_labels().tolist() == columns["label"]
 
 
@@ -128,3 +131,29 @@ def test_tables_as_views_must_agree_on_their_ids():
     assert open_data({"a": frame, "b": frame, "c": np.eye(3)}).ids() == IDS
     with pytest.raises(InputError, match="Row 0 is 007 in a, and c in b"):
         open_data({"a": frame, "b": frame[::-1]})
+
+
+@pytest.mark.parametrize("units", ["mm,mm,g", "(mm),(cm),(g)", "mm,cm,g"])
+def test_units_are_neither_the_header_nor_a_row(save, units):
+    assert whole(save(f"a,b,c\n{units}\n1,2,3\n")) == (["0"], ("a", "b", "c"), [[1, 2, 3]])
+
+
+def test_a_measurement_is_no_id_and_a_models_own_column_is_always_a_feature(save):
+    frame = pandas.DataFrame({"dose": range(8), "ID mm": np.arange(8) / 3, "key": [1, 2] * 4})
+    model = VectorPreparation.of(next(open_data(frame).chunks(9)).items)
+    assert model.columns == ("dose", "ID mm", "key")
+    frame.to_csv(path := save(""), index=False)
+    for data in (frame[:1], path):
+        values, errors = model.prepare_all(next(open_data(data).chunks(9)).items)
+        np.testing.assert_allclose(values, frame[: len(errors)], rtol=1e-6)
+    for data in (
+        frame.assign(dose=[1, *["ERR"] * 7])[:3],
+        save("dose,ID mm,key\n1,.5,1\nx,1,1\nx,1,1"),
+    ):
+        errors = model.prepare_all(next(open_data(data).chunks(9)).items)[1]
+        assert errors == ["", *["has no usable number in column 'dose'"] * 2]
+
+
+def test_a_parquet_file_keeps_an_even_index(tmp_path):
+    pandas.DataFrame(VALUES, range(100, 106, 2), NAMES).to_parquet(tmp_path / "a.parquet")
+    assert whole(tmp_path / "a.parquet") == (["100", "102", "104"], NAMES, VALUES)

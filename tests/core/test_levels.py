@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dcspc.core.errors import ImageError
+from dcspc.core.errors import ImageError, InputError
 from dcspc.core.preparation import Preparation
 from dcspc.core.reading import Stated
 
@@ -73,10 +73,12 @@ def test_stuck_pixels_and_one_ruined_image_have_no_say(
     assert_gives(preparation, data[4:], plain[4:], but=0.04)
 
 
-@pytest.mark.parametrize(("kind", "mark"), [("i2", -32768), ("f4", -9999), ("f4", -3.4e38)])
+@pytest.mark.parametrize(
+    ("kind", "mark"), [("i2", -32768), ("f4", -9999), ("i2", 32767), ("f4", -3.4e38)]
+)
 def test_a_mark_for_no_data_has_no_say(plain, trained_on, kind, mark):
     data, wanted = scaled(plain, 200, 1220, kind), plain.copy()
-    data[::2, :20], wanted[::2, :20] = mark, 0
+    data[::2, :20], wanted[::2, :20] = mark, 255 * (mark > 0)
     assert_gives(trained_on(data), data, wanted)
 
 
@@ -96,6 +98,7 @@ def test_thin_lines_are_not_stuck_pixels(trained_on):
         ((0, 1, "f4"), (-1, 1, "f4"), "clip"),
         ((51_300, 52_200, "u2"), (30_000, 31_000, "u2"), "clip"),
         ((-2, 2.4, "f4"), (0, 1, "f4"), "flat"),
+        ((-1, 1, "f4"), (0, 1, "f4"), "flat"),
         ((-2, 2.4, "f4"), (0, 255, "f4"), "clip"),
     ],
 )
@@ -127,3 +130,54 @@ def test_a_window_is_meant_to_clip(plain, trained_on):
     wanted = np.clip((slices + 160) / 400 * 255, 0, 255).round()
     assert_gives(trained_on(slices, (-160, 240)), slices, wanted)
     assert_gives(RELEASED.with_stated(Stated((-160, 240))), slices, wanted)
+
+
+@pytest.mark.parametrize("where", [np.s_[:, :3], np.s_[::9, :8, :8], np.s_[:4]])
+def test_dead_areas_and_dropped_frames_have_no_say(plain, trained_on, where):
+    clean = scaled(plain, 29_000, 29_600, "u2")
+    data = clean.copy()
+    data[where] = 0
+    assert_gives(trained_on(data), clean, plain)
+
+
+def test_a_plain_shape_on_noise_is_the_picture(trained_on):
+    data = np.random.default_rng(0).normal(100, 3, (12, 32, 32)).astype(np.uint16)
+    data[:, 8:20, 8:20] = 3000
+    assert trained_on(data).prepare(data[0])[:8].max() < 16
+
+
+def test_training_refuses_none_of_its_own_images(plain, trained_on):
+    fading = plain / 255 * np.linspace(0.1, 5, 40)[:, None, None]
+    slices = scaled(plain, -1000, 1000, "i2")
+    slices[0] = -1000
+    for data, stated in (
+        (fading, None),
+        (slices, (0, 255)),
+        (scaled(plain, 0, 4095, "u2"), (0, 1023)),
+    ):
+        assert not any(trained_on(data, stated).prepare_all(list(data))[1])
+    with pytest.raises(InputError, match="would clip nearly all"):
+        trained_on(plain * 1.0, (0, 1))
+
+
+def test_a_blank_training_frame_does_not_let_other_scales_in(plain, trained_on):
+    data = scaled(plain, 0, 65_535, "u2")
+    data[0] = plain[0] // 100
+    errors = trained_on(data).prepare_all([data[0], plain[1].astype(np.uint16)])[1]
+    assert list(map(bool, errors)) == [False, True]
+
+
+def test_small_whole_numbers_are_not_black(plain, trained_on):
+    mask = plain > 127
+    signs = np.where(mask, 1, -1).astype(np.int8)
+    for model in (trained_on(signs), RELEASED.with_stated(Stated((-1, 1)))):
+        assert_gives(model, signs, mask * 255)
+    assert_gives(
+        trained_on(mask * 1.0), [*mask.astype(np.uint8), plain[0]], [*mask * 255, plain[0]]
+    )
+    counts = np.rint(plain / 255 * 16)
+    assert_gives(trained_on(counts, (0, 16)), counts.astype(np.uint8), plain)
+
+
+def test_a_released_model_keeps_dull_16_bit_images(plain):
+    assert not any(RELEASED.prepare_all(list(scaled(plain, 0, 6000, "u2")))[1])

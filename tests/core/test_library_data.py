@@ -47,7 +47,10 @@ def test_every_kind_of_torch_data_gives_the_labels_in_order(labeler, images, exp
         Stream(tensors),
         Samples(lambda row: (Image.fromarray(images[row]), "seven")),
         Samples(lambda row: {"scan": tensors[row][0], "label": 1, "path": "x.png"}),
+        Samples(lambda row: (images[row].tolist(), [0, 1])),
+        list(tensors),
         DataLoader(tensors, batch_size=8),
+        DataLoader(tensors, batch_size=8, collate_fn=list),
         DataLoader(tensors, batch_size=None),
         DataLoader(tensors, batch_size=8, shuffle=True, drop_last=True),
         DataLoader(tensors, batch_size=3, collate_fn=as_dict),
@@ -78,5 +81,7 @@ def test_a_hugging_face_data_set(labeler, images, expected, encode, tiff, tmp_pa
     )
     data = data.cast_column("scan", datasets.Image()).select([2, 1, 0])
     assert labeler.label(data).cluster.tolist() == [-1, *expected.cluster[[1, 0]]]
+    fixed = data.select([1]).with_transform(lambda batch: {"pixel_values": [images[2]]})
+    assert labeler.label(fixed).cluster == expected.cluster[2] != expected.cluster[1]
     with pytest.raises(InputError, match="splits train, test"):
         labeler.label(datasets.DatasetDict(train=data, test=data))

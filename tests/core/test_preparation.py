@@ -208,3 +208,9 @@ def test_the_dark_round_an_object_is_no_bar():
     np.testing.assert_array_equal(
         GREY.model_copy(update={"trim": True}).prepare(disc), GREY.prepare(disc)
     )
+
+
+def test_a_time_stamp_is_part_of_its_bar(scene):
+    boxed = np.pad(np.asarray(scene), ((30, 30), (0, 0), (0, 0)))
+    boxed[-20:-12, 5:45:2] = 255
+    assert gap(Preparation(height=64, width=96, channels=3, trim=True), boxed, scene) == 0

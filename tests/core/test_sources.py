@@ -85,14 +85,16 @@ def pile(tmp_path, monkeypatch):
     return Path("pile")
 
 
-@pytest.mark.parametrize("name", ["@eaDir", "#recycle", "$RECYCLE.BIN", "$Recycle.Bin", "sorted"])
+@pytest.mark.parametrize(
+    "name", ["@eaDir", "#recycle", "$RECYCLE.BIN", "$Recycle.Bin", ".@__thumb", "sorted"]
+)
 def test_leftover_folders_are_passed_over_and_counted(pile, name):
     for folder in (pile / name, pile / "trash"):
         folder.mkdir()
         (folder / "thumb.jpg").touch()
     if name == "sorted":
         (pile / name / OUTPUT_MARKER).touch()
-    Path("all.txt").write_text("\n".join(map(str, sorted(pile.rglob("[!.]*")))))
+    Path("all.txt").write_text("\n".join(map(str, sorted(pile.rglob("*")))))
     for source in (open_data(pile), open_paths(sorted(pile.iterdir())), open_data("all.txt")):
         assert source.ids() == [
             "a/1.png",
@@ -142,3 +144,10 @@ def test_paths_in_python_are_their_own_ids_and_examples_may_give_rows(pile):
     assert source.ids() == ["pile/b/4.png", "pile/a/1.png"]
     guidance = read_guidance(source, {1: "a", "pile/b/4.png": "b"}, None)
     assert guidance.examples.tolist() == [[0, 1], [1, 0]]
+
+
+def test_every_item_of_a_list_keeps_its_row(pile):
+    assert len(open_data(paths := sorted(pile.rglob("*")))) == len(paths)
+    np.save("a.npy", np.ones(3))
+    Path("list.txt").write_text("a.npy\ngone.npy\n./a.npy")
+    assert open_data("list.txt").ids() == ["a.npy", "gone.npy"]

@@ -194,3 +194,19 @@ def test_limits_and_odd_samples_are_named(scene, stack, tiff):
         COLOUR.prepare(tiff(stack.astype("f8"), planarconfig="separate", **GREY), max_pixels=1000)
     with pytest.raises(ImageError, match="complex64"):
         COLOUR.prepare(tiff(stack[0].astype("c8")))
+
+
+def test_an_opened_file_is_read_whole(stack, tiff, read, tmp_path):
+    (path := tmp_path / "a.tif").write_bytes(tiff(stack, imagej=True, metadata={"axes": "CYX"}))
+    with Image.open(path) as opened:
+        np.testing.assert_array_equal(read(opened), stack.transpose(1, 2, 0))
+
+
+@pytest.mark.parametrize("mode", ["LA", "P", "RGBA"])
+def test_no_damage_to_a_header_ends_a_job(scene, encode, mode):
+    file = encode(Image.fromarray(scene[:6, :6]).convert(mode), "TIFF")
+    damaged = [
+        file[:at] + bytes([byte]) + file[at + 1 :] for at in range(160) for byte in (0, 1, 3)
+    ]
+    errors = COLOUR.prepare_all(damaged, max_pixels=10**5)[1]
+    assert 0 < sum(map(bool, errors)) < len(errors)

@@ -35,7 +35,7 @@ def test_pixels(labeler, shape, extra):
 
 
 @given(
-    datatype=st.sampled_from(["UINT8", "BYTES", "FP32"]),
+    datatype=st.sampled_from(["UINT8", "INT16", "BYTES", "FP32"]),
     shape=st.lists(sizes | st.just(-1), max_size=5),
     raw=st.lists(st.binary(max_size=12), max_size=2),
 )

@@ -46,3 +46,13 @@ def test_mistakes_are_named(client, images):
         client.infer("other", tensor("images", images, "UINT8"))
     with pytest.raises(triton.InferenceServerException, match=r"INVALID_ARGUMENT.*UINT8"):
         client.infer("auto", tensor("images", images.astype("f4"), "FP32"))
+
+
+def test_deep_pixels(client, images, expected):
+    deep = images[:9] * np.uint16(257)
+    pixels = triton.InferInput("images", deep.shape, "UINT16").set_data_from_numpy(deep)
+    reply = client.infer(
+        "auto", [pixels], outputs=list(map(triton.InferRequestedOutput, ["cluster", "runner_up"]))
+    )
+    np.testing.assert_array_equal(reply.as_numpy("cluster"), expected.cluster[:9])
+    assert (reply.as_numpy("runner_up") != expected.cluster[:9]).all()
