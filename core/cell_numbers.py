@@ -61,9 +61,14 @@ def as_numbers(columns: dict[str, Any], point_is_usual: bool, origin: object) ->
         shown = set().union(*(_Written(columns[name]).marks for name in plain))
     for name, one in written.items():
         marks = one.marks or shown
+        if one.doubtful and not marks and not (one.has_whole or point_is_usual):
+            marks = {"," if "," in one.doubtful else "."}  # three decimals throughout
         # 1.234 beside 987 could well be a thousand, in a file that may be from Europe.
-        could_group = "," in one.doubtful or marks or (one.has_whole and not point_is_usual)
-        if one.doubtful and len(marks) != 1 and could_group:
+        if (
+            one.doubtful
+            and len(marks) != 1
+            and ("," in one.doubtful or marks or not point_is_usual)
+        ):
             raise InputError(
                 f"{origin}, column {name}: {one.doubtful} could have a decimal mark or a thousands "
                 "mark. Save the table without thousands marks, with commas between its cells."

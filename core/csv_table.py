@@ -102,10 +102,9 @@ def _rows_of_samples(cells: list[Any], headings: list[str]) -> Any:
     """Without blank lines, comments, a header that stands again, units, and totals at the end."""
     filled = np.sum([np.asarray(pc.not_equal(column, "")) for column in cells], 0)
     is_header = np.all([np.asarray(pc.equal(*one)) for one in zip(cells, headings, strict=True)], 0)
-    is_comment = np.asarray(pc.starts_with(cells[0], "# ")) | (
-        (filled == 1) & np.asarray(pc.starts_with(cells[0], "#"))
-    )
-    kept = (filled > 0) & ~is_header & ~is_comment
+    kept = (filled > 0) & ~is_header
+    for row in np.flatnonzero(np.asarray(pc.starts_with(cells[0], "#"))):  # an id may start so too
+        kept[row] &= any(is_number(column[row].as_py()) for column in cells[1:])
     if len(kept) and _are_units([column[0].as_py() for column in cells]):
         kept[0] = False
     is_summary = np.asarray(pc.match_substring_regex(cells[0], _SUMMARY))

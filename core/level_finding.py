@@ -10,7 +10,6 @@ import numpy as np
 from .errors import ImageError, InputError
 from .extremes import Extremes, Values
 from .levels import (
-    CONVENTIONS,
     HIGHLIGHTS,
     LEAST_CONTRAST,
     MOSTLY,
@@ -162,7 +161,7 @@ def _ranges(low: Values, high: Values, are_pictures: bool) -> tuple[ValueRange, 
     for black, white in USUAL_RANGES:
         span = white - black
         # A dull set in 0..1 keeps that range, so that its 8-bit copies look the same.
-        enough = 0.25 if (black, white) in CONVENTIONS and are_pictures else 0.5
+        enough = 0.25 if (black, white) in ((0, 1), (-1, 1), (0, 255)) and are_pictures else 0.5
         holds = black - SLACK * span <= low.min() and high.max() <= white + SLACK * span
         if holds and ((high - low >= enough * span) | (high == low)).all():
             return ((float(black), float(white)),)

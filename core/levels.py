@@ -98,8 +98,10 @@ class Levels(BaseModel):
         seen = Extremes.of(image)
         if self.clipped(seen) > self.most_clipped or self._is_on_another_scale(seen):
             effect = "clip much of it"
-        elif self._is_too_flat(self.contrast(seen)) or self._looks_like_fractions(seen):
+        elif self._is_too_flat(self.contrast(seen)):
             effect = "leave it nearly flat"
+        elif self._looks_like_fractions(seen):
+            effect = "flatten what looks like 0..1"
         else:
             return
         found = written(seen.low.min(), seen.high.max())

@@ -58,7 +58,10 @@ def from_library(data: Any) -> Source | None:
         return _from_loader(data)
     if _is(data, "torch.utils.data", "IterableDataset") or _is(data, "datasets", "IterableDataset"):
         return MemorySource([_input_of(sample) for sample in data])
-    if _is(data, "torch.utils.data", "Dataset"):
+    is_like_one = hasattr(data, "__getitem__") and not any(
+        hasattr(data, name) for name in ("__iter__", "__array__", "columns")
+    )
+    if is_like_one or _is(data, "torch.utils.data", "Dataset"):
         return _from_dataset(range(_length_of(data)), data.__getitem__)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):  # Arrow, Polars and others
         import pyarrow
@@ -165,7 +168,7 @@ def _input_of(sample: Any) -> Any:
             )
         sample = sample[keys[0]]
     elif isinstance(sample, tuple | list) and not _depth(sample):
-        sample = max(sample, key=_rank)
+        return _input_of(max(sample, key=_rank, default=None))
     return as_array(sample) if hasattr(sample, "__array__") or _depth(sample) else sample
 
 
@@ -192,6 +195,8 @@ def _rank(value: object) -> float:
     """How much it looks like an input. Of an image and its mask, the first counts."""
     if isinstance(value, str | os.PathLike):
         return 1.5 if is_image(os.fspath(value)) else 0.5
+    if isinstance(value, list | tuple) and not _depth(value):  # such as two crops of one image
+        return max(map(_rank, value), default=0)
     if isinstance(value, bytes | Image.Image):
         return 2
     return min(2, getattr(value, "ndim", None) or _depth(value))

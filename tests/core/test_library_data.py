@@ -48,6 +48,7 @@ def test_every_kind_of_torch_data_gives_the_labels_in_order(labeler, images, exp
         Samples(lambda row: (Image.fromarray(images[row]), "seven")),
         Samples(lambda row: {"scan": tensors[row][0], "label": 1, "path": "x.png"}),
         Samples(lambda row: (images[row].tolist(), [0, 1])),
+        Samples(lambda row: ([tensors[row][0]] * 2, torch.eye(3)[0])),
         list(tensors),
         DataLoader(tensors, batch_size=8),
         DataLoader(tensors, batch_size=8, collate_fn=list),
