@@ -13,7 +13,7 @@ def doctor(
     model: options.Model,
     data: Annotated[
         list[Path] | None,
-        Argument(metavar="[DATA]...", help="Images to try. Default: random patterns."),
+        Argument(metavar="DATA", help="Images to try. Default: random patterns."),
     ] = None,
     views: options.Views = None,
     device: options.Device = "auto",

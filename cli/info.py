@@ -34,6 +34,9 @@ def info(
             f"{'Input':<10}{view.name}: {view.preparation}; {view.encoder['kind']} encoder to "
             f"{view.embedding_size} numbers; {view.head['n_centroids']} centroids"
         )
+        if view.preparation.kind == "image":
+            for family, levels in view.preparation.how.levels.items():
+                print(f"{'Range':<10}{levels} ({family})")
     print(f"\n{cluster_lines(manifest)}")
 
 

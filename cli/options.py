@@ -23,7 +23,7 @@ ModelOrServer = Annotated[
 Data = Annotated[
     list[Path] | None,
     Argument(
-        metavar="[DATA]...",
+        metavar="DATA",
         help="Folders and images, a list of them, or an .npy, .npz, .csv or .parquet file.",
     ),
 ]
