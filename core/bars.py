@@ -9,6 +9,7 @@ SPECKLED = 64  # JPEG leaves brighter specks beside an edge
 STRAIGHT = 0.5  # the share of an edge that must be lit
 BLUR = 3  # lines, over which resampling spreads an edge
 CAPTION = 0.15  # the share of a bar that letters may light
+SMALL = 64  # pixels
 SMALLEST = 0.1  # of the frame's area
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
@@ -29,8 +30,8 @@ def inside_bars(image: Image.Image | NDArray[np.uint8]) -> Box | None:
     if inner.size == light.size or inner.size < SMALLEST * light.size:
         return None
     height, width = light.shape
-    top, bottom = _if_straight(inner, down, height)
-    left, right = _if_straight(inner.T, across, width)
+    top, bottom = _if_straight(inner, down, height, width)
+    left, right = _if_straight(inner.T, across, width, height)
     return left, top, right, bottom
 
 
@@ -50,8 +51,10 @@ def _lit(lines: NDArray[np.uint8]) -> slice:
     return slice(int(lit[0]), int(lit[-1]) + 1) if len(lit) else slice(0, 0)
 
 
-def _if_straight(inner: NDArray[np.uint8], lit: slice, count: int) -> tuple[int, int]:
+def _if_straight(inner: NDArray[np.uint8], lit: slice, count: int, length: int) -> tuple[int, int]:
     depth = min(BLUR, 1 + len(inner) // 100)
     edges = [inner[:depth]] * (lit.start > 0) + [inner[-depth:]] * (lit.stop < count)
-    is_straight = any(np.mean(edge.max(0) > BLACK) > STRAIGHT for edge in edges)
+    # In a small picture any stroke makes a straight edge, so there it must cross the whole frame.
+    needed = STRAIGHT * inner.shape[1] if length >= SMALL else 0.9 * length
+    is_straight = any(np.count_nonzero(edge.max(0) > BLACK) > needed for edge in edges)
     return (lit.start, lit.stop) if is_straight else (0, count)

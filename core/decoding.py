@@ -112,7 +112,7 @@ class Decoder:
         if image.format == "PNG" and image.tile[0].args in self._deep_modes:
             return _deep_png(image, stream)
         image.load()
-        return _upright(image, _orientation(image))
+        return _upright(image, _orientation(image) if image.info else None)
 
     @property
     def _deep_modes(self) -> tuple[str, ...]:

@@ -214,3 +214,8 @@ def test_a_time_stamp_is_part_of_its_bar(scene):
     boxed = np.pad(np.asarray(scene), ((30, 30), (0, 0), (0, 0)))
     boxed[-20:-12, 5:45:2] = 255
     assert gap(Preparation(height=64, width=96, channels=3, trim=True), boxed, scene) == 0
+
+
+def test_the_margins_of_small_digits_are_no_bars(images):
+    trimmed = GREY.model_copy(update={"trim": True}).prepare_all(list(images))[0]
+    assert np.mean((trimmed != GREY.prepare_all(list(images))[0]).any((1, 2, 3))) < 0.05
