@@ -1,6 +1,7 @@
 """A CSV file of features, as a table with numbers where it has numbers."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,8 @@ from .sheets import read_text, split_lines, start_of
 from .table_source import TableSource, from_arrow
 
 LARGEST_BYTES = 2**30
-_SUMMARY = (
-    r"^(?i)(grand )?(totals?|sum|summe|gesamt|average|mean|median|min|max|sd|std|stdev|count):?$"
-)
+_TOTAL = r"^(?i)(grand )?(totals?|sum|summe|gesamt|average|mean):?$"
+_SUMMARY = rf"{_TOTAL}|^(?i)(median|min|max|sd|std|stdev|count):?$"
 
 
 def from_csv(path: Path) -> TableSource:
@@ -111,10 +111,10 @@ def _rows_of_samples(cells: list[Any], headings: list[str]) -> Any:
     is_note = (filled == 1) & np.asarray(
         pc.match_substring_regex(cells[0], r"\pL.* .*\pL|^[^\pL\d]+$")
     )
-    for row in np.flatnonzero(kept)[::-1]:
-        if not (is_summary[row] or is_note[row]):
-            break
-        kept[row] = False
+    ending = list(takewhile((is_summary | is_note).__getitem__, np.flatnonzero(kept)[::-1]))
+    # Max or SD could be a sample's name, unless a total or a mean stands with it.
+    has_total = np.asarray(pc.match_substring_regex(cells[0], _TOTAL))[ending].any()
+    kept[[row for row in ending if has_total or is_note[row]]] = False
     return pa.array(kept)
 
 

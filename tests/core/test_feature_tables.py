@@ -94,6 +94,10 @@ def test_three_decimals_throughout_and_ids_like_comments(save):
     assert whole(save("id;a\n# 1;1,500\n# 2;2,250\n")) == (["# 1", "# 2"], ("a",), [[1.5], [2.25]])
 
 
+def test_a_last_sample_called_max_is_no_summary(save):
+    assert whole(save(CLEAN.replace("\nc,", "\nMax,"))) == (["007", "b", "Max"], NAMES, VALUES)
+
+
 def test_a_bad_cell_costs_only_its_row(save):
     rows = next(open_data(save(CLEAN + "d,n/a,1,1\ne,1,1.2x,1\nf,1\n")).chunks(9)).items
     errors = VectorPreparation.of(rows).prepare_all(rows)[1]
