@@ -114,10 +114,7 @@ def _is_header_of_numbers(lines: list[Line], places: list[int]) -> bool:
         return True
 
     def steps(line: Line) -> list[float]:
-        try:
-            return [*np.diff([float(line.cells[at].replace(",", ".")) for at in places])]
-        except (ValueError, IndexError):
-            return []
+        return [*np.diff(_values(line, places))]
 
     def is_ordered(line: Line) -> bool:
         return set(np.sign(steps(line))) in ({1}, {-1})
@@ -136,12 +133,17 @@ def _is_header_of_numbers(lines: list[Line], places: list[int]) -> bool:
     return len(places) >= 8 and len(lines) > 5 and not any(map(is_ordered, lines[1:]))
 
 
+def _values(line: Line, places: list[int]) -> list[float]:
+    """Empty unless each of those cells is a plain number."""
+    try:
+        return [float(line.cells[at].replace(",", ".")) for at in places]
+    except (ValueError, IndexError):
+        return []
+
+
 def _lies_apart(lines: list[Line], places: list[int]) -> bool:
     """Whether the first line is far from the others in every column."""
-    rows = []
-    for line in lines:
-        with suppress(ValueError, IndexError):
-            rows.append([float(line.cells[at].replace(",", ".")) for at in places])
+    rows = [values for line in lines if (values := _values(line, places))]
     if len(rows) < 3:
         return False
     first, others = np.array(rows[0]), np.array(rows[1:])

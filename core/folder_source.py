@@ -17,6 +17,7 @@ from .decoding import looks_like_image
 from .errors import InputError
 from .ids import id_of
 from .source import Chunk, Source, stamp_of
+from .vectors import is_vector
 
 EXTENSIONS = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "webp", "bmp", "gif"}
@@ -53,7 +54,7 @@ class FolderSource(Source):
         weakref.finalize(self, self._listing.close)
         columns = f"place, path BLOB {'UNIQUE' * self.may_repeat}, PRIMARY KEY (place, path)"
         self._listing.execute(f"CREATE TABLE files ({columns}) WITHOUT ROWID")
-        for kind in (is_image, is_vector_file):
+        for kind in (is_image, is_vector):
             self.other_files, self.other_folders = 0, Counter()
             rows = ((place, os.fsencode(path)) for place, path in self._files(kind))
             insert = "INSERT OR IGNORE INTO files VALUES (?, ?)"
@@ -157,10 +158,6 @@ def is_named_as_image(path: str) -> bool:
 
 def is_image(path: str) -> bool:
     return is_named_as_image(path) or looks_like_image(path)
-
-
-def is_vector_file(path: str) -> bool:
-    return path.lower().endswith(".npy")
 
 
 def _earns_a_row(entry: os.DirEntry[str], kind: Kind) -> bool:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from .errors import ImageError, InputError
 
 AS_BANDS = "bands"  # the pages of a file that does not say what they are
-PROJECTIONS = ("max", "min", "mean")
 _CHOICE = r"([1-9][0-9]{0,8}|middle|max|min|mean)"
 PATTERN = rf"^({AS_BANDS}|{_CHOICE}(,{_CHOICE})*)$"
 

@@ -69,6 +69,12 @@ class Intake:
             return "samples"
         return "images" if self.preparations[0].kind == "image" else "vectors"
 
+    @property
+    def of_bands(self) -> list[int]:
+        """The views whose channels are not colours."""
+        views = enumerate(self.preparations)
+        return [at for at, one in views if one.kind == "image" and not one.how.takes_pictures]
+
     def indices_of(self, names: Iterable[str]) -> list[int]:
         """Where these views are among the model's. They must be some of them, each once."""
         names = list(names)

@@ -159,9 +159,10 @@ def _from_dataset(indices: Sequence[int], get: Callable[[int], Any]) -> Source:
 def _input_of(sample: Any) -> Any:
     """Without the label or the name that comes with it."""
     if isinstance(sample, Mapping):
-        keys = [key for key in IMAGE_KEYS if key in sample]
-        best = max(map(_rank, sample.values()), default=0)
-        keys = keys[:1] or [key for key, one in sample.items() if _rank(one) == best]
+        keys = [key for key in IMAGE_KEYS if key in sample][:1]
+        if not keys:
+            ranks = {key: _rank(one) for key, one in sample.items()}
+            keys = [key for key, rank in ranks.items() if rank == max(ranks.values())]
         if len(keys) != 1:
             raise InputError(
                 f"A sample has the keys {', '.join(map(str, sample))}. Call its image `image`."

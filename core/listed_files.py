@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .errors import InputError
-from .folder_source import OUTPUT_MARKER, FolderSource, Kind, is_leftover, is_vector_file
+from .folder_source import OUTPUT_MARKER, FolderSource, Kind, is_leftover
+from .vectors import is_vector
 
 
 class ListedFiles(FolderSource):
@@ -53,6 +54,6 @@ class ListedFiles(FolderSource):
 
 def _earns_a_row(path: str, kind: Kind) -> bool:
     if not os.path.exists(path):  # the row holds its error
-        return is_vector_file(path) == (kind is is_vector_file)
+        return is_vector(path) == (kind is is_vector)
     is_resource_fork = os.path.basename(path).startswith("._")
     return os.path.isfile(path) and not is_resource_fork and kind(path)

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from .errors import InputError
 from .folder_source import is_named_as_image
@@ -60,5 +59,7 @@ def _located(base: str, entry: str) -> str:
     if len(entry) > 2 and entry[0] == entry[-1] and entry[0] in "\"'":
         entry = entry[1:-1]
     if entry.startswith("file://"):
+        from urllib.request import url2pathname  # which brings in HTTP and TLS
+
         entry = url2pathname(urlsplit(entry).path)
     return os.path.join(base, os.path.expanduser(entry.replace("\\", "/")))

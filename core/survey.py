@@ -119,8 +119,10 @@ def _glance(reading: Reading, item: object) -> _Glance | str:
     band_count = None if is_picture or has_idle_fourth(raster) else raster.count
     if reading.bands:
         band_count = max(raster.count, *reading.bands)
-    planes = values[..., :3].astype(np.float64).transpose(2, 0, 1)
-    gap = float(np.abs(planes - np.roll(planes, 1, 0)).max())
+    gap = 0.0
+    if band_count is None and raster.count > 1:
+        planes = values[..., :3].astype(np.float64).transpose(2, 0, 1)
+        gap = float(np.abs(planes - np.roll(planes, 1, 0)).max())
     # Libraries write any fourth band of a TIFF as alpha. An ordinary PNG's is meant.
     alpha = raster.alpha if raster is picture and not reading.bands else None
     has_doubtful_alpha = alpha is not None and alpha.min() < alpha.max()

@@ -22,7 +22,14 @@ NARROWEST_PAGE = 16  # a "stack" of narrower pages is an (H, W, C) array that wa
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA, 999)  # the last is Corel Draw's
 _GREYS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
-_READ = (*_GREYS, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED, PHOTOMETRIC.YCBCR)
+_READ = (
+    *_GREYS,
+    PHOTOMETRIC.RGB,
+    PHOTOMETRIC.PALETTE,
+    PHOTOMETRIC.SEPARATED,
+    PHOTOMETRIC.YCBCR,
+    PHOTOMETRIC.CIELAB,
+)
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # failures are raised as well
 
@@ -60,7 +67,9 @@ def _parts(file: tifffile.TiffFile) -> list[Part]:
     found: list[Part] = [
         one for one in file.series if not (one.keyframe.is_reduced or one.keyframe.is_mask)
     ]
-    if not found or not _is_read(found[0].keyframe):  # of a camera's raw file, the preview
+    if (
+        not found or found[0].keyframe.photometric not in _READ
+    ):  # of a camera's raw file, the preview
         return [file.pages.first]
     if found[0].kind not in ("generic", "uniform", "shaped", "ome"):
         return found[:1]
@@ -73,10 +82,6 @@ def _parts(file: tifffile.TiffFile) -> list[Part]:
 
 def _area(part: Part) -> int:
     return int(part.keyframe.imagewidth * part.keyframe.imagelength)
-
-
-def _is_read(page: Part) -> bool:
-    return page.photometric in (*_READ, PHOTOMETRIC.CIELAB)
 
 
 def _axes(part: Part, frame: str | None) -> str:
@@ -103,7 +108,7 @@ def _band_count(part: Part, frame: str | None) -> int:
 def _all_of(parts: list[Part], max_pixels: int, frame: str | None) -> NDArray[Any]:
     """(parts, the stack's axes..., H, W, C)."""
     first, page = parts[0], parts[0].keyframe
-    if not _is_read(page) or page.dtype is None or page.dtype.kind not in "biuf":
+    if page.photometric not in _READ or page.dtype is None or page.dtype.kind not in "biuf":
         colours = getattr(page.photometric, "name", page.photometric)
         raise ImageError(f"a TIFF of {colours} in {page.dtype} is not read: save it as grey or RGB")
     if _is_left_to_pillow(page) or len({(one.shape, one.dtype) for one in parts}) > 1:

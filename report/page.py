@@ -77,10 +77,7 @@ def write_report(
         manifest=manifest,
         noun=intake.noun,
         views=intake.names if len(intake) > 1 else [],
-        has_bands=any(
-            one.kind == "image" and one.channels > 1 and not one.how.takes_pictures
-            for one in intake.preparations
-        ),
+        has_bands=any(intake.preparations[at].shape[-1] > 1 for at in intake.of_bands),
         longest_name=LONGEST_NAME,
         readable=len(labels) - len(unreadable),
         passed_over=source.passed_over_text(),

@@ -14,7 +14,8 @@ from .limits import Limits
 from .unpacking import Sent, items_of, unpack_pixels, unpack_vectors
 
 LENGTH = struct.Struct("<I")  # before each element of a raw BYTES tensor
-_DEEP = {
+_PIXELS = {
+    "UINT8": ("u1", "uint_contents"),
     "UINT16": ("<u2", "uint_contents"),
     "INT16": ("<i2", "int_contents"),
     "FP32": ("<f4", "fp32_contents"),
@@ -83,22 +84,18 @@ def _unpack_present(tensor: _Tensor, raw: bytes | None, views: int) -> np.ndarra
 
 def _unpack_view(tensor: _Tensor, raw: bytes | None, limits: Limits) -> Items:
     shape = tensor.shape[:5]
-    if tensor.datatype == "UINT8":
-        if raw is None:
-            values = np.array(tensor.contents.uint_contents, np.uint32)
-            if values.max(initial=0) > 255:
-                raise InputError("The UINT8 input has values above 255. Scale them to 0..255.")
-            raw = values.astype(np.uint8).tobytes()
-        return unpack_pixels(raw, [*shape, 1] if len(shape) == 3 else shape)
-    if tensor.datatype in _DEEP and len(shape) in (3, 4):
-        kind, field = _DEEP[tensor.datatype]
+    are_features = tensor.datatype == "FP32" and len(shape) not in (3, 4)
+    if tensor.datatype in _PIXELS and not are_features:
+        kind, field = _PIXELS[tensor.datatype]
         if raw is None:
             typed = np.array(getattr(tensor.contents, field))
             if not np.array_equal(typed, typed.astype(kind), equal_nan=True):
-                raise InputError(f"The {tensor.datatype} input has values that do not fit it.")
+                raise InputError(
+                    f"The {tensor.datatype} input has values outside its type. Scale them."
+                )
             raw = typed.astype(kind).tobytes()
         return unpack_pixels(raw, [*shape, 1] if len(shape) == 3 else shape, kind=kind)
-    if tensor.datatype == "FP32":
+    if are_features:
         raw = np.array(tensor.contents.fp32_contents, "<f4").tobytes() if raw is None else raw
         if len(shape) != 2 or 4 * prod(shape) != len(raw):
             raise InputError(

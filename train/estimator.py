@@ -147,12 +147,7 @@ class Clusterer(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         self._check_count(len(prepared), f"readable {intake.noun}")
         check_linked(self.present_, intake.names, self.n_clusters or 2)
 
-        of_bands = [
-            at
-            for at, one in enumerate(intake.preparations)
-            if one.kind == "image" and not one.how.takes_pictures
-        ]
-        data = TrainingSet(prepared.views, start.device, self.present_, of_bands)
+        data = TrainingSet(prepared.views, start.device, self.present_, intake.of_bands)
         bfloat16 = has_fast_bfloat16(start.device) if self.bfloat16 is None else self.bfloat16
         guidance = start.guidance.among(self.rows_, self.ids_, self.errors_)
         run = Run(data, start.seed, bfloat16, self._folder, progress, intake.names, guidance)

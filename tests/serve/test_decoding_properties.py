@@ -3,6 +3,7 @@
 import struct
 from math import prod
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -72,3 +73,22 @@ def test_a_damaged_file_spoils_only_its_own_row(labeler, images, expected, encod
     labels = labeler.label_prepared(pixels, ["0", "1"], errors, embeddings=False)
     assert (labels.cluster[0] == -1) == bool(errors[0])
     assert labels.cluster[1] == expected.cluster[1]
+
+
+@pytest.mark.parametrize(
+    ("datatype", "field", "fits", "too_large"),
+    [
+        ("UINT8", "uint_contents", 255, 256),
+        ("UINT16", "uint_contents", 65_535, 65_536),
+        ("INT16", "int_contents", -32_768, 32_768),
+    ],
+)
+def test_typed_pixels(labeler, datatype, field, fits, too_large):
+    def unpacked(value):
+        request = inference_pb2.ModelInferRequest()
+        request.inputs.add(datatype=datatype, shape=[1, 1, 2], contents={field: [7, value]})
+        return unpack_inputs(request, labeler.intake, Limits())
+
+    assert unpacked(fits).ravel().tolist() == [7, fits]
+    with pytest.raises(InputError, match="outside its type"):
+        unpacked(too_large)
