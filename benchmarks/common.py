@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from dcspc.core.parallel import usable_cores
+from dcspc.core.machine import usable_cores
 from dcspc.core.reader import open_data
 
 HERE = Path(__file__).resolve().parent
@@ -84,10 +84,10 @@ def measured(command):
     return time.perf_counter() - started, sum(peaks.values()) / 1024, said
 
 
-def start_server(model, *words):
+def start_server(model, *words, **options):
     """A `dcspc serve` process on a free port, and its address."""
     command = [*DCSPC, "serve", model, "--port", "0", *map(str, words)]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
     line = next(line for line in process.stderr if line.startswith("Serving"))
     return process, line.split("://")[1].strip()
 

@@ -22,7 +22,8 @@ from common import (
 )
 from PIL import Image
 
-from dcspc.core.parallel import ordered_map, usable_cores
+from dcspc.core.machine import usable_cores
+from dcspc.core.parallel import ordered_map
 from dcspc.core.preparation import Preparation
 from dcspc.core.reader import open_data
 from dcspc.serve import Client, Labeler, label_to_files

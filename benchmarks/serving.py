@@ -16,11 +16,12 @@ import numpy as np
 import onnxruntime
 from common import HERE, WORK, arguments, load, peer_python, print_table, small_model, start_server
 
-from dcspc.core.parallel import usable_cores
+from dcspc.core.machine import usable_cores
 from dcspc.protos import inference_pb2, labeler_pb2
+from dcspc.serve import Client
 from dcspc.serve.messages import pack_pixels
 
-SECONDS, ROUNDS = 2, 3  # the servers take turns, so that a slow moment is slow for all
+SECONDS, ROUNDS = 2, 7  # the servers take turns, so that a slow moment is slow for all
 INFER = "/inference.GRPCInferenceService/ModelInfer"
 ASSIGN = "/dcspc.v1.Labeler/Assign"
 MLSERVER_SETTINGS = {
@@ -88,6 +89,22 @@ def bare_rate(model, pixels):
     return max(rates)
 
 
+def client_rate(address, pixels, callers=4, calls=40):
+    """Through the Python `Client`, which shares the cores with the server."""
+
+    def call(client):
+        for _ in range(calls):
+            client.label(pixels)
+
+    with ExitStack() as stack, ThreadPoolExecutor(callers) as pool:
+        clients = [stack.enter_context(Client(address)) for _ in range(callers)]
+        for client in clients:
+            client.label(pixels)
+        started = time.perf_counter()
+        list(pool.map(call, clients))
+        return callers * calls * len(pixels) / (time.perf_counter() - started)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         return taken.getsockname()[1]
@@ -136,6 +153,7 @@ def one_round(model, pixels, ours, peers):
     stream = h2load(ours, f"{ASSIGN}Stream", assign_request(pixels[:1]), 1, 10_000, calls=1)[0]
     return {
         "bare onnxruntime": (np.nan, np.nan, bare_rate(model, pixels)),
+        "dcspc, Python Client": (np.nan, np.nan, client_rate(ours, pixels)),
         "dcspc, Assign": measure(ours, ASSIGN, assign_request),
         "dcspc, Open Inference Protocol": measure(ours, INFER, infer_request),
         "dcspc, one stream": (stream, np.nan, np.nan),

@@ -1,13 +1,17 @@
-"""Five minutes at twice capacity, with damaged images, dropped callers and ten model swaps."""
+"""The server for minutes on end: at twice its capacity, and at half of it beside bad callers."""
 
 import asyncio
 import io
+import subprocess
+import sys
 import time
 from collections import Counter
 
 import grpc
+import numpy as np
 import psutil
-from common import WORK, arguments, load, print_table, small_model, start_server
+from common import HERE, WORK, arguments, load, print_table, small_model, start_server
+from memory_cap import memory_cap
 from PIL import Image
 
 from dcspc.protos import labeler_pb2 as pb
@@ -15,6 +19,7 @@ from dcspc.protos.labeler_pb2_grpc import LabelerStub
 from dcspc.serve import Labeler
 
 SECONDS, SWAPS, IMAGES_A_REQUEST = 300, 10, 128
+QUIET_SECONDS, CROWDED_SECONDS, CAP_BYTES, TOKEN = 60, 180, 10**9, "soak"
 
 
 def make_requests(images, models):
@@ -38,7 +43,7 @@ def point(link, model):
     link.with_name("next").replace(link)
 
 
-async def drive(address, server, cases, models, link):
+async def overload(address, server, cases, models, link):
     outcomes, megabytes, answered_by = Counter(), [], []
 
     async def send(number, drop=False):
@@ -73,19 +78,100 @@ async def drive(address, server, cases, models, link):
     print(f"Models that answered: {len(set(answered_by))}")
 
 
-def main():
-    data = arguments(__doc__).data
-    models, link = [small_model(data, seed) for seed in (0, 1)], WORK / "live"
-    cases = make_requests(load(data, "mnist_test")[0], models)
-    point(link, models[0])
+def at_twice_capacity(cases, models):
+    point(link := WORK / "live", models[0])
     process, address = start_server(link, "--device", "cpu", "--max-queued-mib", 16)
     try:
-        asyncio.run(drive(address, psutil.Process(process.pid), cases, models, link))
+        asyncio.run(overload(address, psutil.Process(process.pid), cases, models, link))
     finally:
         process.terminate()
     print(
         f"Swaps logged: {process.stderr.read().count('Now serving')}. Exit code: {process.wait()}."
     )
+
+
+async def ordinary_callers(address, cases, seconds, rate=None):
+    """Requests come at random moments, and none is tried again. Latency counts from that moment.
+
+    Without a rate, this gives the capacity in requests a second.
+    """
+    outcomes, latencies = Counter(), []
+
+    async def send(number, due):
+        request, right = cases[number % len(cases)]
+        try:
+            reply = await stub.Assign(
+                request, timeout=60, metadata=[("authorization", f"Bearer {TOKEN}")]
+            )
+        except grpc.aio.AioRpcError as failure:
+            outcomes[failure.code().name] += 1
+        else:
+            outcomes["right" if reply.cluster == right[reply.model_id] else "WRONG"] += 1
+        latencies.append(time.monotonic() - due)
+
+    async def one_after_another():
+        while time.monotonic() < started + seconds:
+            await send(len(latencies), time.monotonic())
+
+    async with grpc.aio.insecure_channel(address) as channel:
+        stub = LabelerStub(channel)
+        await channel.channel_ready()
+        started = time.monotonic()
+        if rate is None:
+            await asyncio.gather(*(one_after_another() for _ in range(8)))
+            return len(latencies) / (time.monotonic() - started)
+        gaps = np.random.default_rng(0).exponential(1 / rate, int(rate * seconds))
+        async with asyncio.TaskGroup() as group:
+            for number, due in enumerate(started + gaps.cumsum()):
+                await asyncio.sleep(due - time.monotonic())
+                group.create_task(send(number, due))
+    return dict(outcomes), *(round(one) for one in 1000 * np.percentile(latencies, [50, 99]))
+
+
+def beside_bad_callers(cases, models):
+    (token_file := WORK / "token").write_text(TOKEN)
+    with memory_cap(CAP_BYTES) as cap:
+        process, address = start_server(
+            models[0], "--device", "cpu", "--token-file", token_file, preexec_fn=cap.enter
+        )
+        command = [
+            sys.executable,
+            HERE / "bad_callers.py",
+            address,
+            TOKEN,
+            str(CROWDED_SECONDS + 60),
+        ]
+        bad = None
+        try:
+            rate = asyncio.run(ordinary_callers(address, cases, 10)) / 2
+            quiet = asyncio.run(ordinary_callers(address, cases, QUIET_SECONDS, rate))
+            bad = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
+            bad.stdout.readline()  # its files are made
+            crowded = asyncio.run(ordinary_callers(address, cases, CROWDED_SECONDS, rate))
+            peak, asked = cap.peak(), time.monotonic()
+            process.terminate()
+            code, took = process.wait(60), time.monotonic() - asked
+            what_they_got = bad.communicate()[0]
+        finally:
+            for one in filter(None, (process, bad)):
+                one.kill()
+                one.wait()
+    header = [f"Ordinary requests, {rate:.0f} a second", "Outcomes", "Median ms", "p99 ms"]
+    print_table(header, [["Alone", *quiet], ["Beside the bad callers", *crowded]])
+    print(what_they_got)
+    print(f"Peak memory: {peak / 1e6:.0f} MB of {CAP_BYTES / 1e6:.0f}.")
+    print(f"SIGTERM, with the bad callers still at work: exit code {code} after {took:.1f} s.")
+
+
+def main():
+    parts = {"overload": at_twice_capacity, "bad-callers": beside_bad_callers}
+    given = arguments(__doc__, parts)
+    models = [small_model(given.data, seed) for seed in (0, 1)]
+    cases = make_requests(load(given.data, "mnist_test")[0], models)
+    for name in given.only:
+        parts[name](cases, models)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typer import Option
 
 from ..core.errors import InputError
 from .options import say
-from .train import train_and_save
+from .workflow import train_and_save
 
 HELD_BACK_EVERY = 6
 MARKER = ".dcspc-demo"
@@ -41,7 +41,7 @@ def demo(
 
     say(f"Clustering {np.sum(~held_back):,} handwritten digits, without their labels.")
     estimator = AutoCluster(10, run_dir=run_folder(model), verbose=True)
-    train_and_save(estimator, open_data(images[~held_back]), model)
+    train_and_save(estimator, open_data(images[~held_back]), model, replace=True)
     with Server(model, port=0) as server, Client(server.address) as client:
         say(f"\nLabelling {len(files)} held-back digits through grpc://{server.address}")
         clusters = client.label(files).cluster

@@ -33,7 +33,9 @@ def label(
     value_range: options.ValueRange = None,
     bands: options.Bands = None,
     frame: options.Frame = None,
-    replace: Annotated[bool, Option("--replace", help="Write over any file at --output.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Replace any file at --output, keeping it aside.")
+    ] = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
     ray: Annotated[
@@ -80,7 +82,8 @@ def label(
             )
     say(summary)
     if output:
-        say(f"Table: {output}")
+        untouched = f" ({output} is left as it was)" * (summary.table != output)
+        say(f"Table: {summary.table}{untouched}")
     if sorter:
         aside = f", and set {sorter.doubtful:,} aside in {DOUBTFUL}" if min_confidence else ""
         say(f"Sorted {sorter.sorted:,} {summary.noun} into {sort_into}{aside}.")

@@ -1,5 +1,6 @@
 """The `dcspc` command: its sub-commands, and how a failure is shown."""
 
+import logging
 import os
 import sys
 from importlib import metadata
@@ -21,7 +22,7 @@ from .train import train
 
 # The first import of each that the base install lacks.
 EXTRA_OF = {"ray": "ray"} | dict.fromkeys(
-    ("torch", "onnx", "onnxscript", "safetensors", "transformers", "faiss", "psutil"),
+    ("torch", "onnx", "onnxscript", "safetensors", "transformers"),
     "train",
 )
 
@@ -53,6 +54,7 @@ def _options(
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # failures are reported once, by dcspc
+    logging.getLogger("dcspc").handlers = [logging.StreamHandler()]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()

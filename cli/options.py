@@ -114,6 +114,7 @@ def open_model(
             yield client
     elif ray:
         with serve.RayLabeler(model, ray, device, threads=threads, **shared) as on_ray:
+            say(f"Running on {on_ray.describe_device()}.")
             yield on_ray
     else:
         labeler = serve.Labeler(model, device, threads=threads, **shared)

@@ -10,6 +10,8 @@ from typer import Option
 from . import options
 from .options import say
 
+OR_LESS = ", or less under a memory limit."
+
 
 def serve(
     model: options.Model,
@@ -30,17 +32,47 @@ def serve(
     ] = False,
     tls_cert: Annotated[Path | None, Option(help="PEM certificate chain.")] = None,
     tls_key: Annotated[Path | None, Option(help="Its PEM private key.")] = None,
-    max_message_mib: Annotated[int, Option(min=1, max=2047, help="Of one request.")] = 64,
+    max_message_mib: Annotated[
+        int | None, Option(min=1, max=2047, help=f"Of one request. Default: 64{OR_LESS}")
+    ] = None,
     max_images: Annotated[int, Option(min=1, max=2**20, help="In one request.")] = 4096,
     max_pixels: Annotated[int, Option(min=1, max=256_000_000, help="Of one file.")] = 256_000_000,
-    max_queued_mib: Annotated[int, Option(min=1, help="Of all unfinished requests.")] = 256,
+    max_queued_mib: Annotated[
+        int | None, Option(min=1, help=f"Of all unfinished requests. Default: 256{OR_LESS}")
+    ] = None,
+    max_decoding_mib: Annotated[
+        int | None, Option(min=1, help=f"For images being decoded. Default: 4096{OR_LESS}")
+    ] = None,
+    max_calls: Annotated[
+        int | None, Option(min=1, max=2**20, help=f"Open at one time. Default: 4096{OR_LESS}")
+    ] = None,
+    max_streams: Annotated[
+        int | None, Option(min=1, max=2**20, help=f"Open at one time. Default: 1024{OR_LESS}")
+    ] = None,
+    max_connections: Annotated[
+        int | None, Option(min=1, max=2**20, help=f"Open at one time. Default: 1024{OR_LESS}")
+    ] = None,
 ) -> None:
     """Serve a model through gRPC, and follow changes to its folder."""
+    from ..core.machine import return_freed_memory
     from ..serve import Limits, Server
     from ..serve.access import read_token
 
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("dcspc").setLevel(logging.INFO)
+    log = logging.getLogger("dcspc")
+    log.setLevel(logging.INFO)
+    for handler in log.handlers:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    return_freed_memory()
+    limits = {
+        "message_bytes": max_message_mib and max_message_mib * 2**20,
+        "images": max_images,
+        "pixels": max_pixels,
+        "queued_bytes": max_queued_mib and max_queued_mib * 2**20,
+        "decoding_bytes": max_decoding_mib and max_decoding_mib * 2**20,
+        "calls": max_calls,
+        "streams": max_streams,
+        "connections": max_connections,
+    }
     server = Server(
         model,
         port,
@@ -54,7 +86,7 @@ def serve(
         tls_cert=tls_cert,
         tls_key=tls_key,
         metrics_port=metrics_port,
-        limits=Limits(max_message_mib * 2**20, max_images, max_pixels, max_queued_mib * 2**20),
+        limits=Limits(**{name: limit for name, limit in limits.items() if limit}),
     )
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -62,6 +94,7 @@ def serve(
     with server:
         gc.freeze()  # or every full collection would walk all that was imported, and stall calls
         say(f"Running on {server.labeler.describe_device()}.")
+        say(f"Limits: {server.limits}.")
         if server.metrics_port is not None:
             say(f"Metrics are on port {server.metrics_port}.")
         scheme = "grpcs" if tls_cert else "grpc"

@@ -3,13 +3,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ..core.errors import InputError, ModelError
+from ..core.errors import InputError
 from . import options
 from .options import say
+from .workflow import is_unfinished, train_and_save
 
 if TYPE_CHECKING:
-    from ..core.manifest import Manifest
-    from ..core.source import Source
     from ..train import Clusterer
 
 METHOD_HELP = (
@@ -61,7 +60,7 @@ def train(
     """Learn clusters from unlabelled images, and export the model."""
     from ..core.model_folder import check_destination, run_folder
 
-    check_destination(output, replace)
+    check_destination(output, replace or is_unfinished(output))
     source = options.open_source(data, views)
     given = {
         "n_clusters": k,
@@ -82,51 +81,10 @@ def train(
     settings |= {name: value for name, _, value in (one.partition("=") for one in others or [])}
     estimator = _estimator(method, settings | {"run_dir": run_folder(output), "verbose": True})
     try:
-        train_and_save(estimator, source, output, precision)
+        train_and_save(estimator, source, output, precision, replace)
     except KeyboardInterrupt:
         say("Interrupted. The same command goes on from the last checkpoint.")
         raise
-
-
-def train_and_save(
-    estimator: "Clusterer", source: "Source", folder: Path, precision: Any = "fp32"
-) -> "Manifest":
-    from ..core.curves import write_curves
-    from ..core.folder_source import OUTPUT_MARKER
-    from ..core.model_folder import MANIFEST, run_folder
-    from ..core.training_table import write_training_table
-    from ..export import export_model, match_clusters
-    from ..report import write_report
-
-    replacing_one = (folder / MANIFEST).exists()
-    run = run_folder(folder)
-    estimator.fit(source)
-    fitted_on = source.subset(estimator.rows_)
-    run.mkdir(parents=True, exist_ok=True)
-    (run / OUTPUT_MARKER).touch()
-    if replacing_one:
-        try:
-            say(match_clusters(estimator, folder, source))
-        except ModelError as error:
-            say(f"Ids and names start afresh, without the old model. {error}")
-    manifest = export_model(
-        estimator,
-        folder,
-        None if precision == "fp32" else fitted_on,
-        precision=precision,
-        replace=replacing_one,
-        verbose=True,
-    )
-    labels = estimator.training_labels(manifest)
-    table = write_training_table(
-        folder, manifest, estimator.training_outputs(), labels.id, labels.error
-    )
-    write_curves(folder, manifest, estimator.curves_)
-    report = run / "report.html"
-    write_report(report, fitted_on, labels, manifest, curves=estimator.curves_, replace=True)
-    say(estimator.quality_)
-    say(f"Model:  {folder}\nLabels: {table}\nReport: {report}")
-    return manifest
 
 
 def _estimator(method: str, settings: dict[str, Any]) -> "Clusterer":

@@ -15,8 +15,8 @@ class _Stored(BaseModel):
 
 
 def write_curves(model: StrPath, manifest: Manifest, curves: Curves) -> None:
-    with replacing(run_folder(model) / "curves.json") as partial:
-        partial.write_text(_Stored(model_id=manifest.model_id, curves=curves).model_dump_json())
+    with replacing(run_folder(model) / "curves.json") as out:
+        out.write(_Stored(model_id=manifest.model_id, curves=curves).model_dump_json().encode())
 
 
 def read_curves(model: StrPath, manifest: Manifest) -> Curves:

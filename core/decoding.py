@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageFile, ImageSequence, UnidentifiedImageError
 
 from .arrays import as_array, as_image
+from .decoding_memory import claim, claim_values
 from .errors import ImageError, first_line
 from .frames import choices_for, reduced
 from .raster import MAX_PIXELS, Picture, Raster, check_size, turned
@@ -59,12 +60,14 @@ class Decoder:
         elif hasattr(item, "__array__") and not isinstance(item, bytes | str):
             values = as_image(as_array(item))
             check_size(values.shape[1], values.shape[0], max(self.max_pixels, values.size))
+            claim_values(values.shape[0] * values.shape[1], values.shape[2], values.itemsize)
             return Raster(values, "bare")
         try:
             if isinstance(item, bytes | str | os.PathLike):
                 with _opened(item) as stream:
                     return self._read(stream)
             if isinstance(item, Image.Image):
+                _claim_for(item)
                 item.load()
                 return _upright(item, _orientation(item))
         except ImageError:
@@ -105,12 +108,18 @@ class Decoder:
         check_size(*image.size, self.max_pixels)
         if exif:
             image.info["exif"] = exif
+        # libjpeg holds all the coefficients of a progressive file, however small the draft.
+        held = (
+            2 * image.width * image.height * len(image.getbands()) * ("progressive" in image.info)
+        )
         if self.side:
             image.draft(None, (self.side, self.side))
         if self.frame and image.format in ANIMATED_FORMATS and getattr(image, "is_animated", False):
             return _upright(self._frame_of(image), _orientation(image))
         if image.format == "PNG" and image.tile[0].args in self._deep_modes:
+            claim_values(image.width * image.height, len(image.getbands()), 2)
             return _deep_png(image, stream)
+        _claim_for(image, held)
         image.load()
         return _upright(image, _orientation(image) if image.info else None)
 
@@ -122,9 +131,18 @@ class Decoder:
     def _frame_of(self, animation: Any) -> Image.Image:
         width, height = animation.size
         check_size(width, height, self.max_pixels, 4 * width * height * animation.n_frames)
+        claim_values(width * height, 4, 1, animation.n_frames)
         choices = choices_for([("frames", animation.n_frames)], self.frame)
         frames = [one.convert("RGBA") for one in ImageSequence.Iterator(animation)]
         return Image.fromarray(reduced(np.array(frames), choices))
+
+
+def _claim_for(image: Image.Image, besides: int = 0) -> None:
+    """The peaks of preparing, as measured. Pillow holds any colour image in four bytes a pixel."""
+    bytes_a_pixel = 8 if image.mode in ("1", "L", "RGB") else 14
+    if image.format in ("WEBP", "AVIF", "HEIF"):  # their libraries have buffers of their own
+        bytes_a_pixel += 8
+    claim(bytes_a_pixel * image.width * image.height + besides)
 
 
 def looks_like_image(path: str) -> bool:

@@ -92,6 +92,17 @@ class Labels:
             )
         return replace(parts[0], **joined)
 
+    def with_rows(self, rows: list[int], others: Self) -> Self:
+        """The same labels, with `others` in place of those rows."""
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(rows))
+        both = self.join([self, others])._columns()
+        mended: dict[str, Any] = {
+            name: [one[row] for row in order] if isinstance(one, list) else one[order]
+            for name, one in both.items()
+        }
+        return replace(self, **mended)
+
     def with_errors(self, errors: list[str]) -> Self:
         """The same labels, with the rows that have an error marked unreadable."""
         if not any(errors):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .decoding_memory import one_image
 from .errors import ImageError, InputError
 from .extremes import Extremes, Values
 from .levels import (
@@ -21,7 +22,8 @@ from .levels import (
     family_of,
     written,
 )
-from .parallel import ordered_map, usable_cores
+from .machine import usable_cores
+from .parallel import ordered_map
 from .raster import as_raster
 from .reading import Reading
 from .source import Chunk, Source
@@ -97,14 +99,18 @@ def _scan(
     """Of each readable image. The last is the share that `stated` clips, if it is about it."""
     decode = reading.decoder()
 
+    @one_image()
+    def look_at(item: object) -> tuple[Family, Extremes, float | None]:
+        values = reading.chosen(as_raster(decode(item))).values
+        seen = Extremes.of(values)
+        clipped = stated.clipped(seen) if stated and stated.are_about(values) else None
+        return family_of(values), replace(seen, sample=np.empty(0)), clipped
+
     def look(chunk: Chunk) -> list[tuple[Family, Extremes, float | None]]:
         found = []
         for item in chunk.items:
             with suppress(ImageError):
-                values = reading.chosen(as_raster(decode(item))).values
-                seen = Extremes.of(values)
-                clipped = stated.clipped(seen) if stated and stated.are_about(values) else None
-                found.append((family_of(values), replace(seen, sample=np.empty(0)), clipped))
+                found.append(look_at(item))
         return found
 
     for chunk in ordered_map(look, source.chunks(16), usable_cores()):

@@ -1,25 +1,41 @@
 """Reading a model folder with every byte checked, and writing one whole or not at all."""
 
 import ctypes
+import glob
+import json
+import logging
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from .errors import ModelError
-from .files import replacing
+from .files import copy_access, replacing, unused_name
+from .locking import locked
 from .manifest import Manifest, checksum
 
 MANIFEST = "manifest.json"
 
 StrPath = str | os.PathLike[str]
 
+log = logging.getLogger("dcspc")
+
 
 def run_folder(model: StrPath) -> Path:
     """MODEL.run, beside the model: checkpoints and whatever else is about the training set."""
     return Path(f"{os.path.abspath(model)}.run")
+
+
+def changing(folder: StrPath) -> AbstractContextManager[None]:
+    """Held from reading a model to writing it back, or another writer's change would be lost."""
+    path = Path(folder).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if os.access(path.parent, os.W_OK):  # outside, since the folder itself gets swapped
+        return locked(path.with_name(f".{path.name}.lock"), folder)
+    return locked(path / ".lock", folder)
 
 
 def read_manifest(folder: StrPath) -> Manifest:
@@ -42,8 +58,8 @@ def read_file(folder: StrPath, manifest: Manifest, name: str) -> bytes:
 
 
 def write_manifest(folder: StrPath, manifest: Manifest) -> None:
-    with replacing(Path(folder, MANIFEST)) as partial:
-        partial.write_bytes(manifest.to_bytes())
+    with replacing(Path(folder, MANIFEST)) as out:
+        out.write(manifest.to_bytes())
 
 
 def check_destination(folder: StrPath, replace: bool) -> None:
@@ -77,28 +93,62 @@ def check_destination(folder: StrPath, replace: bool) -> None:
 def write_model(
     folder: StrPath, manifest: Manifest, files: Mapping[str, bytes], replace: bool
 ) -> None:
-    check_destination(folder, replace)
     path = Path(folder).resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
-        staged = Path(scratch, "new")
-        if path.exists():  # hidden files, such as .git, are the user's and stay
-            shutil.copytree(path, staged, symlinks=True, ignore=lambda at, names: (
-                [name for name in names if not name.startswith(".")] if Path(at) == path else []
-            ))  # fmt: skip
-        staged.mkdir(exist_ok=True)
-        for name, content in {**files, MANIFEST: manifest.to_bytes()}.items():
-            with replacing(staged / name) as partial:
-                partial.write_bytes(content)
-        if not path.exists():
+    with changing(folder):
+        _clear_up_after_killed_runs(path)
+        check_destination(folder, replace)
+        with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
+            _stage(Path(scratch, "new"), path, {**files, MANIFEST: manifest.to_bytes()})
+            if (path / MANIFEST).exists():
+                _keep_lost_names(Path(os.path.abspath(folder)), read_manifest(path), manifest)
+            _swap_in(Path(scratch), path)
+
+
+def _stage(staged: Path, path: Path, files: Mapping[str, bytes]) -> None:
+    if path.exists():  # hidden files, such as .git, are the user's and stay
+        shutil.copytree(path, staged, symlinks=True, ignore=lambda at, names: (
+            [name for name in names if not name.startswith(".")] if Path(at) == path else []
+        ))  # fmt: skip
+        copy_access(path, staged)
+    staged.mkdir(exist_ok=True)
+    for name, content in files.items():
+        with replacing(staged / name) as out:
+            out.write(content)
+        copy_access(path / (name if (path / name).exists() else MANIFEST), staged / name)
+
+
+def _keep_lost_names(folder: Path, old: Manifest, new: Manifest) -> None:
+    """Beside the model, since MODEL.run may be deleted."""
+    if lost := [name for name in dict.fromkeys(old.names) if name and name not in new.names]:
+        names = {cluster: name for cluster, name in enumerate(old.names) if name}
+        text = json.dumps({"model_id": old.model_id, "names": names}, ensure_ascii=False, indent=2)
+        kept = unused_name(Path(f"{folder}.names.json"))
+        with replacing(kept) as out:
+            out.write(text.encode())
+        copy_access(folder / MANIFEST, kept)
+        log.warning("No new cluster is called %s. The old names are in %s.", ", ".join(lost), kept)
+
+
+def _swap_in(scratch: Path, path: Path) -> None:
+    staged = scratch / "new"
+    if not path.exists():
+        staged.rename(path)
+    elif not _exchange(staged, path):
+        retired = path.rename(scratch / "old")
+        try:
             staged.rename(path)
-        elif not _exchange(staged, path):
-            retired = path.rename(Path(scratch, "old"))
-            try:
-                staged.rename(path)
-            except BaseException:
-                retired.rename(path)
-                raise
+        except BaseException:
+            retired.rename(path)
+            raise
+
+
+def _clear_up_after_killed_runs(path: Path) -> None:
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.{'[a-z0-9_]' * 8}"):
+        with suppress(OSError):
+            if set(os.listdir(scratch)) <= {"new", "old"}:
+                if (scratch / "old").exists() and not path.exists():  # killed between two renames
+                    (scratch / "old").rename(path)
+                shutil.rmtree(scratch)
 
 
 def _exchange(one: Path, other: Path) -> bool:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from .errors import InputError
 from .manifest import Manifest
-from .model_folder import StrPath, read_manifest, write_manifest
+from .model_folder import StrPath, changing, read_manifest, write_manifest
 from .training_table import follow_names
 
 LONGEST_NAME = 100
@@ -22,9 +22,22 @@ class _NamesFile(BaseModel):
 
 def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifest:
     """From {cluster: name}, or the file that the report downloads. "" takes a name away."""
-    manifest = read_manifest(model)
+    model_id = read_manifest(model).model_id
     if not isinstance(names, Mapping):
-        names = _read_names(Path(names), manifest.model_id)
+        names = _read_names(Path(names), model_id)
+    with changing(model):
+        if (manifest := read_manifest(model)).model_id != model_id:
+            raise InputError(
+                f"{model} has just been trained anew, so no name was changed. "
+                "Look at its new report, and give the names again."
+            )
+        manifest = _with_names(manifest, names)
+        write_manifest(model, manifest)
+        follow_names(model, manifest)
+    return manifest
+
+
+def _with_names(manifest: Manifest, names: Mapping[int, str]) -> Manifest:
     updated = list(manifest.names)
     for cluster, name in names.items():
         if cluster not in range(manifest.n_clusters):
@@ -32,10 +45,7 @@ def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifes
                 f"There is no cluster {cluster!r}. Choose from 0 to {manifest.n_clusters - 1}."
             )
         updated[cluster] = cleaned_name(name, f"The name of cluster {cluster}")
-    manifest = manifest.model_copy(update={"names": updated})
-    write_manifest(model, manifest)
-    follow_names(model, manifest)
-    return manifest
+    return manifest.model_copy(update={"names": updated})
 
 
 def cleaned_name(name: str, subject: str) -> str:

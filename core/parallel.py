@@ -1,6 +1,5 @@
 """Work spread over threads, with results in order and memory bounded."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,10 +8,6 @@ from typing import TypeVar
 
 In = TypeVar("In")
 Out = TypeVar("Out")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def ordered_map(work: Callable[[In], Out], jobs: Iterable[In], threads: int) -> Iterator[Out]:

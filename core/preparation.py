@@ -13,7 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from .arrays import Ready
 from .bars import inside_bars
 from .decoding import Encoded
-from .errors import ImageError, InputError
+from .decoding_memory import one_image
+from .errors import ImageError, InputError, first_line
 from .levels import ValueRange
 from .named_rows import NamedRows
 from .raster import MAX_PIXELS, as_raster
@@ -115,6 +116,7 @@ class Preparation(BaseModel):
                 "a batch of images. Reshape it to (N, H, W), (N, H, W, C) or (N, C, H, W)."
             )
 
+    @one_image()
     def prepare(self, item: Item | Sample, max_pixels: int = MAX_PIXELS) -> Pixels:
         """uint8 (H, W, C), or an ImageError."""
         if isinstance(item, np.ndarray) and self._is_ready(item, item.shape):
@@ -155,6 +157,8 @@ class Preparation(BaseModel):
                 errors[row] = str(error)
             except MemoryError:
                 errors[row] = "too large for the memory that is free"
+            except Exception as error:  # whatever one image causes, the others are labelled
+                errors[row] = f"cannot be prepared: {first_line(error)}"
         return pixels, errors
 
     def save(self, item: Item, stem: Path) -> None:

@@ -34,7 +34,9 @@ def open_data(data: Data) -> Source:
     if isinstance(data, Source):
         return data
     if isinstance(data, str | os.PathLike):
-        return _open_path(Path(data).expanduser())
+        opened = _open_path(path := Path(data).expanduser())
+        opened.read_from = (path,)
+        return opened
     if isinstance(data, bytes | Image.Image):
         return MemorySource([data])
     if (source := from_library(data)) is not None:
@@ -125,7 +127,9 @@ def _open_views(data: Mapping[str, Any]) -> Source:
             raise InputError(f"The view {name} holds views of its own. Give it as DATA instead.")
     folders = {name: one for name, one in columns.items() if isinstance(one, FolderSource)}
     if not folders:
-        return PairedRows(columns, np.asarray(data["present"]) if "present" in data else None)
+        paired = PairedRows(columns, np.asarray(data["present"]) if "present" in data else None)
+        paired.read_from = tuple(path for one in columns.values() for path in one.read_from)
+        return paired
     if others := [name for name in (*columns, *data.keys() & {"present"}) if name not in folders]:
         raise InputError(
             f"{next(iter(folders))} is a folder and {others[0]} is not, so nothing says which row "

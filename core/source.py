@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ class Source(ABC):
     other_files = 0  # visible ones that are not images
     other_folders: Counter[str] = Counter()  # noqa: RUF012 (replaced, never added to)
     in_files = False
+    read_from: tuple[Path, ...] = ()  # the paths that it was opened from
     has_own_ids = False  # for its rows, where row numbers would be usual
 
     @abstractmethod

@@ -6,10 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from .decoding_memory import one_image
 from .errors import ImageError, InputError
 from .level_finding import with_found_levels, with_stated_levels
 from .levels import Family, Levels, family_of
-from .parallel import ordered_map, usable_cores
+from .machine import usable_cores
+from .parallel import ordered_map
 from .preparation import Item, Preparation
 from .raster import Raster, as_raster
 from .reading import ASSUMED_8_BIT, ASSUMED_16_BIT, NOTHING_STATED, Reading, Stated, has_idle_fourth
@@ -101,6 +103,7 @@ def survey(source: Source, stated: Stated = NOTHING_STATED) -> Survey:
     )
 
 
+@one_image()
 def _glance(reading: Reading, item: object) -> _Glance | str:
     try:
         picture = reading.decoder(GLANCE_SIDE)(item)

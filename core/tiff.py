@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
+from .decoding_memory import claim_values
 from .errors import ImageError
 from .frames import AS_BANDS, Axis, choices_for, reduced
 from .raster import Picture, Raster, check_size, turned
@@ -117,6 +118,9 @@ def _all_of(parts: list[Part], max_pixels: int, frame: str | None) -> NDArray[An
     height, width = sizes.get("Y", 1), sizes.get("X", 1)
     decoded = max(len(parts) * first.size, prod(page.chunks)) * page.dtype.itemsize
     check_size(width, height, max_pixels, decoded)
+    bands, value_bytes = _band_count(first, frame), page.dtype.itemsize
+    frames = decoded // max(1, width * height * bands * value_bytes)
+    claim_values(width * height, bands, value_bytes, frames)
     order = sorted(range(len(axes)), key=lambda at: f"YX{BAND_AXES}".find(axes[at]))
     shape = (*(count for _, count in _stack_axes(first, frame)), height, width, -1)
     arrays = [_decoded(one).reshape(one.shape).transpose(order).reshape(shape) for one in parts]
@@ -204,6 +208,7 @@ def _is_left_to_pillow(page: Part) -> bool:
 
 def _through_pillow(stream: IO[bytes], page: Part, max_pixels: int) -> Image.Image:
     check_size(page.imagewidth, page.imagelength, max_pixels)
+    claim_values(page.imagewidth * page.imagelength, 4, 1)
     stream.seek(0)
     image = Image.open(stream, formats=["TIFF"])
     image.seek(page.index)

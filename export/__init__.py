@@ -2,6 +2,7 @@
 
 from .exporter import export_model
 from .matching import match_clusters
+from .trial import check_exportable
 from .weights import load_model
 
-__all__ = ["export_model", "load_model", "match_clusters"]
+__all__ = ["check_exportable", "export_model", "load_model", "match_clusters"]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import ModelError
 from ..core.fusion import Arrays
+from ..core.machine import usable_cores
 from ..train.view_model import ViewModel
 
 TOLERANCE = 2e-3
@@ -18,6 +19,7 @@ LEAST_AGREEMENT = 0.99
 class Graph:
     def __init__(self, content: bytes) -> None:
         options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = usable_cores()
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.columns import columns_for
 from ..core.errors import InputError
 from ..core.manifest import Manifest, Precision, View, checksum, oldest_format_for
-from ..core.model_folder import StrPath, check_destination, write_model
+from ..core.model_folder import StrPath, changing, check_destination, write_model
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
 from ..train.estimator import Clusterer
@@ -37,9 +37,21 @@ def export_model(
 
     The graph is checked on `images`, or on the sample of its training set that an estimator keeps.
     """
+    check_destination(folder, replace)
+    with changing(
+        folder
+    ):  # the model may be this very folder, whose names must not change meanwhile
+        manifest, files = build_model(model, images, precision, Progress(verbose))
+        write_model(folder, manifest, files, replace)
+    return manifest
+
+
+def build_model(
+    model: Clusterer | StrPath, images: Data | None, precision: Precision, progress: Progress
+) -> tuple[Manifest, dict[str, bytes]]:
+    """All that the folder will hold, checked."""
     if precision not in ("fp32", "fp16", "int8"):
         raise InputError(f"There is no precision {precision!r}. Choose fp32, fp16 or int8.")
-    check_destination(folder, replace)
     if isinstance(model, str | os.PathLike):
         if images is None:
             raise InputError("A model folder holds no images to check the export on. Give some.")
@@ -55,7 +67,6 @@ def export_model(
             f"{fewest} images cannot check {precision}. Give {FEWEST_TO_AGREE} or more."
         )
 
-    progress = Progress(verbose)
     progress.say("Exporting to ONNX, and checking the graph against torch.")
     views, files, one_image_a_call = [], {}, False
     for index, (original, sample) in enumerate(zip(trained.views, samples, strict=True)):
@@ -82,8 +93,7 @@ def export_model(
         views=views,
         checksums=checksums,
     )
-    write_model(folder, manifest, files, replace)
-    return manifest
+    return manifest, files
 
 
 def _samples_of(images: Data, trained: TrainedModel, precision: Precision) -> list[NDArray[Any]]:

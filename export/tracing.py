@@ -4,11 +4,14 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 
+from ..core.errors import ModelError, first_line
+from ..train.devices import set_for_now
 from ..train.head import Outputs
 from ..train.view_model import ViewModel
 
@@ -20,18 +23,24 @@ IR_VERSION = 8
 def trace(view: ViewModel) -> onnx.ModelProto:
     how = view.preparation
     example = torch.from_numpy(np.zeros((2, *how.shape), how.dtype))  # 1 would fix the batch
-    with quietly():
-        program = torch.onnx.export(
-            view,
-            (example,),
-            input_names=[how.input_name],
-            output_names=list(Outputs._fields),
-            dynamic_shapes=({0: torch.export.Dim("N")},),
-            opset_version=OPSET,
-            dynamo=True,
-            verbose=False,
-        )
+    try:
+        with quietly(), _plain_tf32_switches():
+            program = torch.onnx.export(
+                view,
+                (example,),
+                dynamic_shapes=({0: torch.export.Dim("N")},),
+                opset_version=OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.errors.OnnxExporterError as error:
+        cause = first_line(error.__cause__ or error)[:300]
+        raise ModelError(
+            f"torch cannot export the encoder to ONNX ({cause}). "
+            "Choose another --encoder, or upgrade torch and onnxscript."
+        ) from error
     assert program is not None
+    _name_the_ends(program.model.graph, [how.input_name, *Outputs._fields])
     model: onnx.ModelProto = program.model_proto
     model.ir_version = IR_VERSION
     # The exporter's notes hold stack traces, with the paths of the machine that trained.
@@ -46,6 +55,32 @@ def trace(view: ViewModel) -> onnx.ModelProto:
     ):
         part.ClearField("metadata_props")
     return model
+
+
+def _name_the_ends(graph: Any, names: list[str]) -> None:
+    """Inner values are named after their operators, so CLIP has an `embedding` of its own."""
+    for value in (output for node in graph for output in node.outputs):
+        if value.name in names:
+            value.name += "_inner"
+    for value, name in zip((*graph.inputs, *graph.outputs), names, strict=True):
+        value.name = name
+
+
+@contextmanager
+def _plain_tf32_switches() -> Iterator[None]:
+    """torch.export reads cuDNN's old switch, which raises unless the new ones agree with it."""
+    cudnn: Any = torch.backends.cudnn
+    for precision in ("tf32", "ieee"):
+        with (
+            set_for_now(cudnn.conv, "fp32_precision", precision),
+            set_for_now(cudnn.rnn, "fp32_precision", precision),
+        ):
+            try:
+                _ = cudnn.allow_tf32
+            except RuntimeError:
+                continue
+            yield
+            return
 
 
 @contextmanager

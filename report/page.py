@@ -67,7 +67,7 @@ def write_report(
     unreadable = [(one, error) for one, error in zip(labels.id, labels.error, strict=True) if error]
 
     files = resources.files(__package__)
-    script = files.joinpath("page.js").read_text("utf-8")
+    script = "".join(files.joinpath(name).read_text("utf-8") for name in ("page.js", "naming.js"))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters["count"] = "{:,}".format
     page = environment.from_string(files.joinpath("page.html").read_text("utf-8")).render(
@@ -93,8 +93,8 @@ def write_report(
         images={row: [picture, _caption(labels, row)] for row, picture in pictures.items()},
     )
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    with replacing(Path(path)) as partial:
-        partial.write_text(page, "utf-8")
+    with replacing(Path(path)) as out:
+        out.write(page.encode())
 
 
 def _caption(labels: Labels, row: int) -> str:

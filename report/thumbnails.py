@@ -6,9 +6,11 @@ from collections.abc import Iterable
 
 from PIL import Image
 
+from ..core.decoding_memory import one_image
 from ..core.errors import ImageError
 from ..core.intake import Intake
-from ..core.parallel import ordered_map, usable_cores
+from ..core.machine import usable_cores
+from ..core.parallel import ordered_map
 from ..core.preparation import Item
 from ..core.source import Source
 
@@ -20,6 +22,7 @@ def thumbnails(source: Source, rows: Iterable[int], intake: Intake) -> dict[int,
     wanted = sorted(set(rows))
     allowance = TOTAL_BYTES * 3 // 4 // max(1, len(wanted))  # base64 adds a third
 
+    @one_image()
     def make(item: Item) -> str:
         try:
             image = intake.picture(item, SIDE).copy()

@@ -9,6 +9,17 @@ from ..core.errors import InputError
 from ..core.model_folder import StrPath
 
 TOKEN_VARIABLE = "DCSPC_TOKEN"
+PING_SECONDS, PING_TIMEOUT_SECONDS = 60.0, 20.0
+
+
+def keepalive_options() -> list[tuple[str, int]]:
+    """A peer that has vanished is noticed, and routers do not forget a quiet stream."""
+    return [
+        ("grpc.keepalive_time_ms", int(1000 * PING_SECONDS)),
+        ("grpc.keepalive_timeout_ms", int(1000 * PING_TIMEOUT_SECONDS)),
+        ("grpc.http2.ping_timeout_ms", int(1000 * PING_TIMEOUT_SECONDS)),
+        ("grpc.http2.max_pings_without_data", 0),
+    ]
 
 
 def is_loopback(host: str) -> bool:

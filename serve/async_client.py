@@ -9,7 +9,7 @@ import grpc
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import ModelChangedError
+from ..core.errors import InputError, ModelChangedError
 from ..core.labels import Labels
 from ..core.manifest import Manifest
 from ..core.preparation import Item, Sample
@@ -53,8 +53,13 @@ class AsyncClient(ClientBase):
         packer = self._packer or await self._describe()
         while True:  # the first reply shows whether the model is still the one packed for
             parcels = packer.parcels(source, embeddings, runner_up)
-            first = await asyncio.to_thread(parcels.__next__)
-            reply = await self._call(self._stub.Assign, first.request)
+            try:
+                first = await asyncio.to_thread(parcels.__next__)
+                reply = await self._call(self._stub.Assign, first.request)
+            except InputError:  # which may be one only for the model that was replaced
+                if packer.revision == (packer := await self._describe()).revision:
+                    raise
+                continue
             if reply.revision == packer.revision:
                 break
             packer = await self._describe()

@@ -2,80 +2,48 @@
 
 import asyncio
 import threading
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from queue import SimpleQueue
-from typing import Any
 
-import numpy as np
-
-from ..core.errors import LimitError
+from ..core.decoding_memory import NotHere
 from ..core.intake import Prepared
 from ..core.labels import Labels
-from ..core.preparation import Items
 from .crowd import Crowd
-from .labeler import Labeler
 from .limits import Limits
+from .slow_lane import SlowLane, only_quick_decoding
+from .turns import Caller, Job, Piece, Request, Turns
 
-# What a queued image costs beyond its own bytes, so that a flood of tiny ones is bounded too.
-OVERHEAD_BYTES = 1024
-MOST_CALLS = 4  # of the model, in one batch
+MOST_CALLS = 4  # of a quick model, in one batch
 
-
-@dataclass(slots=True)
-class _Job:
-    labeler: Labeler
-    items: Items
-    embeddings: bool
-    cost: int
-    result: asyncio.Future[Labels]
-    taken: int = 0  # images handed to workers
-    parts: dict[int, Labels] = field(default_factory=dict)  # by first row
-    returned: int = 0
-
-
-_Piece = tuple[_Job, int, int]  # a job's rows from, to
+_Ready = tuple[Piece, Prepared, list[str]]
+_Outcome = tuple[Piece, Labels | Exception | None]  # None for a piece that is for the slow lane
 
 
 class Batcher:
     """An idle server starts a request at once. A busy one starts only batches worth a call.
 
-    All but `_work` and `_label` run on the event loop, so the queue needs no lock.
+    All but `_work` and what it calls run on the event loop, so the queue needs no lock.
     """
 
     def __init__(self, workers: int, limits: Limits, on_batch: Callable[[Labels], None]) -> None:
-        self.queued_bytes = self.queued_images = 0
-        self.limits, self._on_batch = limits, on_batch
+        self.queued_images = 0
+        self._limits, self._on_batch = limits, on_batch
         self._loop = asyncio.get_running_loop()
-        self._waiting: deque[_Job] = deque()
-        self._waiting_weight = self._running = 0
+        self._turns, self._running = Turns(), 0
         self._dispatch_is_due = False
         self._crowd = Crowd(self._dispatch)
-        self._batches: SimpleQueue[list[_Piece] | None] = SimpleQueue()
+        self._slow_lane = SlowLane(workers, limits)
+        self._slow_tasks: set[asyncio.Task[None]] = set()
+        self._batches: SimpleQueue[list[Piece] | None] = SimpleQueue()
         self._workers = [threading.Thread(target=self._work, daemon=True) for _ in range(workers)]
         for worker in self._workers:
             worker.start()
 
-    def has_room(self, cost: int) -> bool:
-        return not self.queued_bytes or self.queued_bytes + cost <= self.limits.queued_bytes
-
-    def submit(self, labeler: Labeler, items: Items, embeddings: bool) -> asyncio.Future[Labels]:
+    def submit(self, caller: Caller, request: Request) -> asyncio.Future[Labels]:
         """Cancel the future, and whatever has not started is dropped."""
-        self.limits.check_count(len(items))
-        cost = cost_of(items)
-        if not self.has_room(cost):
-            raise LimitError("The server's queue is full. Try again shortly.")
-        job = _Job(labeler, items, embeddings, cost, self._loop.create_future())
-        self.queued_bytes += cost
-        self.queued_images += len(items)
-        self._waiting.append(job)
-        self._crowd.arrived()
-        self._waiting_weight += _weight(items)
-        if not self._dispatch_is_due:  # requests that arrive in one turn of the loop share a batch
-            self._dispatch_is_due = True
-            self._loop.call_soon(self._dispatch)
-        return job.result
+        items, result = request.items, self._loop.create_future()
+        self._enqueue(Job(caller, request.labeler, items, request.embeddings, result, len(items)))
+        return result
 
     def close(self) -> None:
         for _ in self._workers:
@@ -83,107 +51,119 @@ class Batcher:
         for worker in self._workers:
             worker.join()
 
+    def _enqueue(self, job: Job) -> None:
+        counted = 0 if job.prepared else job.count
+
+        def forget(result: asyncio.Future[Labels]) -> None:
+            if job.taken < job.count or result.cancelled():
+                self._turns.remove(job)
+            job.items, job.parts = (), {}
+            self.queued_images -= counted
+            self._crowd.left()
+
+        job.result.add_done_callback(forget)
+        self.queued_images += counted
+        self._turns.add(job)
+        self._crowd.arrived()
+        if not self._dispatch_is_due:  # requests that arrive in one turn of the loop share a batch
+            self._dispatch_is_due = True
+            self._loop.call_soon(self._dispatch)
+
     def _dispatch(self) -> None:
         self._dispatch_is_due = False
+        turns, workers = self._turns, len(self._workers)
         # One batch lies ready for each worker, so that none waits for the loop.
-        while self._waiting and self._running < 2 * len(self._workers):
-            size = self._waiting[0].labeler.batch_size
-            is_small = 2 * self._waiting_weight < size
-            if is_small and (self._running or self._crowd.expects_more(len(self._waiting))):
+        while turns.jobs and self._running < 2 * workers:
+            labeler = turns.next_job().labeler
+            is_small = 2 * turns.weight < labeler.batch_size
+            if is_small and (self._running or self._crowd.expects_more(turns.jobs)):
                 return
             self._crowd.stop_waiting()
             self._running += 1
             # Under load, several calls' worth go to a worker at once, to spare the loop.
-            calls = min(max(self._waiting_weight // (size * len(self._workers)), 1), MOST_CALLS)
-            self._batches.put(self._take(size * calls))
-
-    def _take(self, room: int) -> list[_Piece]:
-        """One batch for one model."""
-        pieces: list[_Piece] = []
-        labeler = self._waiting[0].labeler
-        while self._waiting and room > 0 and (job := self._waiting[0]).labeler is labeler:
-            start = job.taken
-            job.taken = (
-                len(job.items) if job.result.done() else _end_of_piece(job.items, start, room)
-            )
-            pieces.append((job, start, job.taken))
-            weight = _weight(job.items[start : job.taken])
-            self._waiting_weight -= weight
-            room -= 0 if job.result.done() else weight
-            if job.taken == len(job.items):
-                self._waiting.popleft()
-        return pieces
+            most = 1 if labeler.has_large_images else MOST_CALLS
+            calls = min(max(turns.weight // (labeler.batch_size * workers), 1), most)
+            self._batches.put(turns.take(labeler.batch_size * calls))
 
     def _work(self) -> None:
         while batch := self._batches.get():
-            wanted: list[_Piece] = []
-            dropped: list[_Piece] = []
+            self._loop.call_soon_threadsafe(self._deliver, self._outcomes(batch))
+            del batch  # or an idle worker would keep its last requests
+
+    def _outcomes(self, batch: list[Piece]) -> list[_Outcome]:
+        outcomes: list[_Outcome] = []
+        ready: list[_Ready] = []
+        with only_quick_decoding():
             for piece in batch:
-                (dropped if piece[0].result.done() else wanted).append(piece)
-            try:
-                outcome: Labels | Exception | None = self._label(wanted) if wanted else None
-            except Exception as error:
-                outcome = error
-            self._loop.call_soon_threadsafe(self._deliver, wanted, outcome, dropped)
+                if (job := piece.job).result.done():
+                    continue
+                try:
+                    prepare = job.labeler.intake.prepare_all
+                    ready.append(
+                        (piece, *(job.prepared or prepare(piece.items, self._limits.pixels)))
+                    )
+                except NotHere:
+                    outcomes.append((piece, None))
+                except Exception as error:
+                    outcomes.append((piece, error))
+        return outcomes + self._label(ready) if ready else outcomes
 
-    def _label(self, pieces: list[_Piece]) -> Labels:
-        labeler = pieces[0][0].labeler
-        prepared = [
-            labeler.intake.prepare_all(job.items[start:stop], self.limits.pixels)
-            for job, start, stop in pieces
-        ]
-        joined = Prepared.join([one for one, _ in prepared])
-        errors = [error for _, errors in prepared for error in errors]
-        embeddings = any(job.embeddings for job, _, _ in pieces)
-        return labeler.label_prepared(joined, [""] * len(errors), errors, embeddings)
+    def _label(self, ready: list[_Ready]) -> list[_Outcome]:
+        joined = Prepared.join([prepared for _, prepared, _ in ready])
+        errors = [error for _, _, errors in ready for error in errors]
+        jobs = [piece.job for piece, _, _ in ready]
+        try:
+            labels = jobs[0].labeler.label_prepared(
+                joined, [""] * len(errors), errors, any(job.embeddings for job in jobs)
+            )
+        except Exception as error:
+            if len(ready) == 1:
+                return [(ready[0][0], error)]
+            return [outcome for one in ready for outcome in self._label([one])]  # whose fault?
+        self._on_batch(labels)
+        outcomes: list[_Outcome] = []
+        row = 0
+        for piece, prepared, _ in ready:
+            outcomes.append((piece, labels.part(row, row + len(prepared), piece.job.embeddings)))
+            row += len(prepared)
+        return outcomes
 
-    def _deliver(
-        self, pieces: list[_Piece], outcome: Labels | Exception | None, dropped: list[_Piece]
-    ) -> None:
+    def _deliver(self, outcomes: list[_Outcome]) -> None:
         self._running -= 1
         self._dispatch()
-        row = 0
-        for job, start, stop in pieces:
-            if isinstance(outcome, Labels):
-                job.parts[start] = outcome.part(row, row + stop - start, job.embeddings)
-            elif outcome is not None and not job.result.done():
-                job.result.set_exception(outcome)
-            row += stop - start
-        for job, start, stop in pieces + dropped:
-            job.returned += stop - start
-            if job.returned == len(job.items):
-                self._crowd.left()
-                self.queued_bytes -= job.cost
-                self.queued_images -= len(job.items)
-                if not job.result.done():
-                    job.result.set_result(Labels.join([job.parts[at] for at in sorted(job.parts)]))
-        if isinstance(outcome, Labels):
-            self._on_batch(outcome)
+        for (job, start, items), outcome in outcomes:
+            if outcome is not None:
+                _record(job, start, outcome)
+            elif not job.result.done():
+                task = self._loop.create_task(
+                    self._label_slowly(job, range(start, start + len(items)))
+                )
+                self._slow_tasks.add(task)
+                task.add_done_callback(self._slow_tasks.discard)
+
+    async def _label_slowly(self, job: Job, rows: range) -> None:
+        try:
+            with self._slow_lane.entered_by(job.caller) as share:
+                for row in rows:
+                    async with share:
+                        if not (prepared := await self._slow_lane.prepare(job, row)):
+                            return
+                        result = self._loop.create_future()
+                        self._enqueue(
+                            Job(job.caller, job.labeler, [b""], job.embeddings, result, 1, prepared)
+                        )
+                        _record(job, row, await result)
+        except Exception as error:
+            _record(job, rows.start, error)
 
 
-def cost_of(items: Items) -> int:
-    size = items.nbytes if isinstance(items, np.ndarray) else sum(map(_size, items))
-    return size + OVERHEAD_BYTES * (len(items) + 1)
-
-
-def _size(item: Any) -> int:
-    if isinstance(item, dict):
-        return sum(map(_size, item.values()))
-    return len(item) if isinstance(item, bytes) else int(item.nbytes)
-
-
-def _weight(items: Items) -> int:
-    """In images. Large files fill a batch sooner, so that the workers share their decoding."""
-    if isinstance(items, np.ndarray):
-        return len(items)
-    return len(items) + sum(_size(item) // 2**18 for item in items)
-
-
-def _end_of_piece(items: Items, start: int, room: int) -> int:
-    if isinstance(items, np.ndarray):
-        return min(len(items), start + room)
-    stop = start
-    while stop < len(items) and room > 0:
-        room -= _weight(items[stop : stop + 1])
-        stop += 1
-    return stop
+def _record(job: Job, start: int, outcome: Labels | Exception) -> None:
+    if job.result.done():
+        return
+    if isinstance(outcome, Exception):
+        job.result.set_exception(outcome)
+        return
+    job.parts[start] = outcome
+    job.returned += len(outcome)
+    if job.returned == job.count:
+        job.result.set_result(Labels.join([job.parts[at] for at in sorted(job.parts)]))

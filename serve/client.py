@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import grpc
 
-from ..core.errors import ModelChangedError
+from ..core.errors import InputError, ModelChangedError
 from ..core.labels import Labels
 from ..core.levels import ValueRange
 from ..core.manifest import Manifest
@@ -87,9 +87,14 @@ class Client(ClientBase, Labeling):
         packer = self._packer or self._describe()
         while True:  # the first reply shows whether the model is still the one packed for
             parcels = packer.parcels(source, embeddings, runner_up, start)
-            if (first := next(parcels, None)) is None:
-                return
-            reply = self._call(self._stub.Assign, first.request)
+            try:
+                if (first := next(parcels, None)) is None:
+                    return
+                reply = self._call(self._stub.Assign, first.request)
+            except InputError:  # which may be one only for the model that was replaced
+                if packer.revision == (packer := self._describe()).revision:
+                    raise
+                continue
             if reply.revision == packer.revision:
                 break
             packer = self._describe()

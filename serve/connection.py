@@ -46,6 +46,7 @@ class Connection:
             ("grpc.enable_http_proxy", int(not is_local)),
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
+            *access.keepalive_options(),
         ]
 
     def open(self, api: Any) -> Any:

@@ -88,7 +88,8 @@ def _unpack_view(tensor: _Tensor, raw: bytes | None, limits: Limits) -> Items:
     if tensor.datatype in _PIXELS and not are_features:
         kind, field = _PIXELS[tensor.datatype]
         if raw is None:
-            typed = np.array(getattr(tensor.contents, field))
+            values = getattr(tensor.contents, field)
+            typed = np.fromiter(values, "f4" if kind == "<f4" else "i8", len(values))
             if not np.array_equal(typed, typed.astype(kind), equal_nan=True):
                 raise InputError(
                     f"The {tensor.datatype} input has values outside its type. Scale them."

@@ -1,18 +1,16 @@
 """The Open Inference Protocol, for clients written for Triton, KServe or MLServer."""
 
 from importlib import metadata
-from typing import Any
-
-import grpc
 
 from ..core.errors import InputError, NotFoundError
 from ..protos import inference_pb2 as pb
-from .batcher import Batcher
-from .gate import Gate, Handler
+from .desk import Desk
+from .gate import Call, Gate, Handler
 from .inference_inputs import LENGTH, describe_inputs, unpack_inputs
 from .live_model import LiveModel, Served
+from .turns import Request
 
-SERVICE_NAME = "inference.GRPCInferenceService"
+SERVICE = pb.DESCRIPTOR.services_by_name["GRPCInferenceService"]
 OUTPUTS = {
     "cluster": "INT64",
     "name": "BYTES",
@@ -24,13 +22,14 @@ OUTPUTS = {
 }
 ON_REQUEST = {"runner_up": "INT64", "runner_up_score": "FP32"}
 ALL_OUTPUTS = OUTPUTS | ON_REQUEST
+LONGEST_ID = 4096
 
 
 class InferenceService:
-    def __init__(self, name: str, model: LiveModel, batcher: Batcher, gate: Gate) -> None:
-        self._name, self._model, self._batcher, self._gate = name, model, batcher, gate
+    def __init__(self, name: str, model: LiveModel, desk: Desk) -> None:
+        self._name, self._model, self._desk = name, model, desk
 
-    def add_to(self, server: grpc.aio.Server) -> None:
+    def add_to(self, gate: Gate) -> None:
         methods: dict[str, Handler] = {
             "ServerLive": self._live,
             "ServerReady": self._ready,
@@ -39,33 +38,28 @@ class InferenceService:
             "ModelMetadata": self._model_metadata,
             "ModelInfer": self._infer,
         }
-        handlers: dict[str, Any] = {
-            method: grpc.unary_unary_rpc_method_handler(
-                self._gate.unary(method, handle, is_probe=method in ("ServerLive", "ServerReady")),
-                getattr(pb, f"{method}Request").FromString,
-                getattr(pb, f"{method}Response").SerializeToString,
-            )
-            for method, handle in methods.items()
-        }
-        server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(SERVICE_NAME, handlers)]
-        )
+        gate.serve(SERVICE, methods, ("ServerLive", "ServerReady"), f"inference.{SERVICE.name}")
 
     # The port opens after warm-up and closes first at shutdown, so to answer is to be ready.
-    async def _live(self, request: pb.ServerLiveRequest) -> pb.ServerLiveResponse:
+    async def _live(self, call: Call) -> pb.ServerLiveResponse:
+        await call.read()
         return pb.ServerLiveResponse(live=True)
 
-    async def _ready(self, request: pb.ServerReadyRequest) -> pb.ServerReadyResponse:
+    async def _ready(self, call: Call) -> pb.ServerReadyResponse:
+        await call.read()
         return pb.ServerReadyResponse(ready=True)
 
-    async def _model_ready(self, request: pb.ModelReadyRequest) -> pb.ModelReadyResponse:
+    async def _model_ready(self, call: Call) -> pb.ModelReadyResponse:
+        request = await call.read()
         current = request.version in ("", self._model.current.revision)
         return pb.ModelReadyResponse(ready=request.name == self._name and current)
 
-    async def _metadata(self, request: pb.ServerMetadataRequest) -> pb.ServerMetadataResponse:
+    async def _metadata(self, call: Call) -> pb.ServerMetadataResponse:
+        await call.read()
         return pb.ServerMetadataResponse(name="dcspc", version=metadata.version("dcspc"))
 
-    async def _model_metadata(self, request: pb.ModelMetadataRequest) -> pb.ModelMetadataResponse:
+    async def _model_metadata(self, call: Call) -> pb.ModelMetadataResponse:
+        request = await call.read()
         served = self._served(request.name, request.version)
         width = sum(view.embedding_size for view in served.labeler.manifest.views)
         tensor = pb.ModelMetadataResponse.TensorMetadata
@@ -73,7 +67,7 @@ class InferenceService:
         return pb.ModelMetadataResponse(
             name=self._name,
             versions=[served.revision],
-            platform="onnxruntime_onnx",
+            platform="onnx_onnxv1",
             inputs=describe_inputs(served.labeler.intake),
             outputs=[
                 tensor(name=one, datatype=kind, shape=shapes[one])
@@ -81,17 +75,21 @@ class InferenceService:
             ],
         )
 
-    async def _infer(self, request: pb.ModelInferRequest) -> pb.ModelInferResponse:
+    async def _infer(self, call: Call) -> pb.ModelInferResponse:
+        request = await call.read()
         served = self._served(request.model_name, request.model_version)
         wanted = list(dict.fromkeys(output.name for output in request.outputs) or OUTPUTS)
         if not ALL_OUTPUTS.keys() >= set(wanted):
             raise InputError(f"An output is unknown. The model has {', '.join(ALL_OUTPUTS)}.")
-        items = unpack_inputs(request, served.labeler.intake, self._batcher.limits)
-        labels = await self._batcher.submit(served.labeler, items, "embedding" in wanted)
+        items = unpack_inputs(request, served.labeler.intake, self._desk.limits)
+        if len(request_id := request.id) > LONGEST_ID:
+            raise InputError(f"The request's id is over {LONGEST_ID} characters. Shorten it.")
+        del request  # the items are a copy
+        labels = await self._desk.label(call, Request(served.labeler, items, "embedding" in wanted))
         reply = pb.ModelInferResponse(
             model_name=self._name,
             model_version=served.revision,
-            id=request.id,
+            id=request_id,
             parameters={"model_id": pb.InferParameter(string_param=labels.model_id)},
         )
         for name in wanted:
@@ -105,6 +103,8 @@ class InferenceService:
     def _served(self, name: str, version: str) -> Served:
         if name != self._name:
             raise NotFoundError(f"This server has one model, {self._name!r}. Ask for that name.")
+        if version and version not in self._model.ever_served:
+            raise NotFoundError("That version was never served here. Leave the version out.")
         return self._model.get(version)
 
 

@@ -1,24 +1,25 @@
 """A labelling job of any size: images in, a table or sorted folders out."""
 
-import sqlite3
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Self
 
 from ..core import tables
 from ..core.errors import InputError
-from ..core.files import check_output, replacing
+from ..core.files import check_output
 from ..core.labels import Labels
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
 from ..core.source import Source
-from .journal import Journal
+from ..core.table_files import replacing_table
+from .journal import JOURNAL_SUFFIX, Journal, open_journal
 from .labeling import Labeling, from_one_model
+from .retrying import retry_failed_files
 from .sorting import Sorter
 
 SAVE_EVERY_SECONDS = 1.0
@@ -35,6 +36,7 @@ class Summary:
     first_error: str = ""
     noun: str = "images"
     missing: dict[str, int] = field(default_factory=dict)  # how many samples lack each view
+    table: Path | None = None  # where it was written
 
     @classmethod
     def of(cls, source: Source, manifest: Manifest) -> Self:
@@ -105,45 +107,59 @@ def label_to_files(
     """The table appears only when it is whole. An interrupted job goes on when called again."""
     progress, path = Progress(verbose), None if table is None else Path(table)
     if path:
-        form = tables.format_of(path)
+        tables.format_of(path)
         check_output(path, replace, "a table from dcspc", tables.is_ours)
-    elif sorter is None:
+        journal_path = Path(f"{path}{JOURNAL_SUFFIX}")
+    elif sorter:
+        journal_path = sorter.journal_path()
+    else:
         raise InputError("The job has no output. Give a table, a sorter or both.")
     source, manifest = open_data(data), labeling.manifest
     summary = Summary.of(source, manifest)
-    journal_path = Path(f"{path}.partial" if path else sorter.journal_path())  # type: ignore[union-attr]
-    journal_path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with closing(Journal(journal_path)) as journal:
-            options = str((embeddings, runner_up, labeling.stated))
-            facts = {"model": manifest.revision, "data": source.fingerprint(), "options": options}
-            if changed := journal.begin(facts):
-                what = " and the ".join(changed)
-                progress.say(
-                    f"The {what} changed since the last attempt, so the job starts afresh."
-                )
-            elif len(journal):
-                progress.say(f"Resuming after {len(journal):,} images.")
-            stream = labeling.stream(
-                source, embeddings=embeddings, runner_up=runner_up, start=len(journal)
-            )
-            with progress.task("Labelling", len(source), len(journal)) as task:
-                for labels in _gathered(from_one_model(stream, manifest)):
-                    journal.append(labels)
-                    task.advance(len(labels))
+
+    def stream(source: Source, start: int = 0) -> Iterator[Labels]:
+        parts = labeling.stream(source, embeddings=embeddings, runner_up=runner_up, start=start)
+        return from_one_model(parts, manifest)
+
+    options = str((embeddings, runner_up, labeling.stated))
+    facts = {"model": manifest.revision, "data": source.fingerprint(), "options": options}
+    with sorter.claimed() if sorter else nullcontext(), open_journal(journal_path) as journal:
+        _label_the_rest(journal, source, stream, facts, progress)
+        retry_failed_files(journal, source, stream, facts["data"])
+        for _ in summary.count(journal):
+            pass
+        with ExitStack() as outputs:  # the table appears only once the sorting is done too
             if path:
-                with replacing(path, shared=False) as partial, partial.open("wb") as out:
-                    tables.write(journal, out, form)
+                summary.table = _errors_apart(path) if not summary.labelled else path
+                out = outputs.enter_context(replacing_table(summary.table, source.read_from))
+                tables.write(journal, out, tables.format_of(path))
             if sorter:
                 sorter.sort(source, journal, manifest, labeling.stated, progress)
-            for _ in summary.count(journal):
-                pass
-    except sqlite3.OperationalError as error:
-        raise InputError(
-            f"Cannot write {journal_path}: {error}. Make room, and run the same command to go on."
-        ) from error
-    journal_path.unlink()
     return summary
+
+
+def _label_the_rest(
+    journal: Journal,
+    source: Source,
+    stream: Callable[[Source, int], Iterator[Labels]],
+    facts: dict[str, str],
+    progress: Progress,
+) -> None:
+    if changed := journal.begin(facts):
+        what = " and the ".join(changed)
+        progress.say(f"The {what} changed since the last attempt, so the job starts afresh.")
+    elif len(journal):
+        progress.say(f"Resuming after {len(journal):,} images.")
+    with progress.task("Labelling", len(source), len(journal)) as task:
+        for labels in _gathered(stream(source, len(journal))):
+            journal.append(labels)
+            task.advance(len(labels))
+
+
+def _errors_apart(path: Path) -> Path:
+    """A table without a single label never takes another's place."""
+    holds_a_table = path.is_file() and path.stat().st_size
+    return path.with_name(f"{path.stem}.errors{path.suffix}") if holds_a_table else path
 
 
 def _gathered(parts: Iterable[Labels]) -> Iterator[Labels]:

@@ -3,12 +3,16 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from ..core.errors import InputError
 from ..core.labels import Labels
+
+JOURNAL_SUFFIX = ".partial"
+_COLUMNS = "size, texts, cluster, confidence, outlier_score, outlier, embedding"
 
 
 class Journal:
@@ -18,12 +22,11 @@ class Journal:
         self.path = path
         self._db = sqlite3.connect(path, timeout=0)
         try:
-            self._db.executescript("""
+            self._db.executescript(f"""
                 PRAGMA locking_mode = EXCLUSIVE;
                 BEGIN EXCLUSIVE;
                 CREATE TABLE IF NOT EXISTS job (facts TEXT);
-                CREATE TABLE IF NOT EXISTS parts
-                    (size, texts, cluster, confidence, outlier_score, outlier, embedding);
+                CREATE TABLE IF NOT EXISTS parts ({_COLUMNS});
                 COMMIT;
             """)
         except sqlite3.DatabaseError as error:
@@ -51,6 +54,13 @@ class Journal:
         return int(self._db.execute("SELECT total(size) FROM parts").fetchone()[0])
 
     def append(self, labels: Labels) -> None:
+        self._write(None, labels)
+
+    def rewrite(self, number: int, labels: Labels) -> None:
+        """In place of the part that iteration gives at that number, from 0."""
+        self._write(number + 1, labels)
+
+    def _write(self, rowid: int | None, labels: Labels) -> None:
         second = [
             one.tolist() for one in (labels.runner_up, labels.runner_up_score) if one is not None
         ]
@@ -61,7 +71,8 @@ class Journal:
         blobs = [None if one is None else one.tobytes() for one in (*arrays, labels.embedding)]
         with self._db:
             self._db.execute(
-                "INSERT INTO parts VALUES (?,?,?,?,?,?,?)", (len(labels), texts, *blobs)
+                f"REPLACE INTO parts (rowid, {_COLUMNS}) VALUES (?,?,?,?,?,?,?,?)",
+                (rowid, len(labels), texts, *blobs),
             )
 
     def __iter__(self) -> Iterator[Labels]:
@@ -85,3 +96,17 @@ class Journal:
 
     def close(self) -> None:
         self._db.close()
+
+
+@contextmanager
+def open_journal(path: Path) -> Iterator[Journal]:
+    """It is deleted if the block ends without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(Journal(path)) as journal:
+            yield journal
+    except sqlite3.OperationalError as error:
+        raise InputError(
+            f"Cannot write {path}: {error}. Make room, and run the same command to go on."
+        ) from error
+    path.unlink()

@@ -9,9 +9,10 @@ from ..core.fusion import fuse
 from ..core.intake import Prepared
 from ..core.labels import LabelMaker, Labels
 from ..core.levels import ValueRange
+from ..core.machine import usable_cores
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath, read_file, read_manifest
-from ..core.parallel import ordered_map, usable_cores
+from ..core.parallel import ordered_map
 from ..core.preparing import preparer
 from ..core.reader import Data, open_data
 from ..core.reading import Bands, Stated
@@ -74,11 +75,13 @@ class Labeler(Labeling):
         self.threads = threads or usable_cores()
         self.intake = manifest.intake(self.stated)
         self.runtimes = []  # one a view
+        self.has_large_images = False
         for graph, how in zip(graphs, self.intake.preparations, strict=True):
             is_large = how.kind == "image" and how.height * how.width > SMALL_IMAGE_PIXELS
+            self.has_large_images |= is_large
             # Threads that help with a call cut its latency, but slow a full load, so there are few.
             inner = max(1, self.threads // 2) if is_large else 1
-            self.runtimes.append(Runtime(graph, how, device, inner, manifest.one_image_a_call))
+            self.runtimes.append(Runtime(graph, how, device, inner, manifest))
         self.batch_size = min(runtime.batch_size for runtime in self.runtimes)
         self._make_labels = LabelMaker(manifest)
 

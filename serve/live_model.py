@@ -29,6 +29,7 @@ class LiveModel:
     def __init__(self, folder: Path, load: Callable[[], Labeler]) -> None:
         self._folder, self._load = folder, load
         self._seen = self._stamp()
+        self.ever_served: set[str] = set()
         self.current = self._loaded()
         self._retired: dict[str, Served] = {}
 
@@ -70,6 +71,7 @@ class LiveModel:
     def _loaded(self) -> Served:
         labeler = self._load()
         self._revision_on_disk = labeler.stored_revision
+        self.ever_served.add(labeler.manifest.revision)
         return Served(labeler, labeler.manifest.revision)
 
     def _stamp(self) -> object:

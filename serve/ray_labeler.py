@@ -3,15 +3,15 @@
 import logging
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Self
-from unittest import mock
 
 import numpy as np
 import pyarrow
 import ray
 
 from ..core.arrays import Ready
-from ..core.errors import DcspcError, DeviceError, ServerError, first_line
+from ..core.errors import DcspcError, DeviceError
 from ..core.intake import Intake
 from ..core.labels import Labels
 from ..core.levels import ValueRange
@@ -23,10 +23,13 @@ from ..core.source import Chunk
 from ..core.tables import COLUMNS, RUNNER_UP
 from .labeler import Labeler, Parts, read_graphs
 from .labeling import Labeling
+from .ray_cluster import connect, share_memory
 from .runtime import DeviceName
 
 BATCHES_A_TASK = 16
 _COLUMNS = (*COLUMNS, *RUNNER_UP, "embedding")
+
+log = logging.getLogger("dcspc")
 
 
 class RayLabeler(Labeling):
@@ -51,7 +54,7 @@ class RayLabeler(Labeling):
         self._device, self._threads = device, threads or 1
         self._owns_connection = not ray.is_initialized()
         if self._owns_connection:
-            _connect(address)
+            connect(address)
 
     @property
     def manifest(self) -> Manifest:
@@ -68,7 +71,7 @@ class RayLabeler(Labeling):
         dataset = ray.data.from_arrow_refs(blocks)
         dataset.context.execution_options.preserve_order = True  # the job resumes by row number
         actors, resources = self._actors(len(blocks))
-        parts = Parts(self._manifest, self._graphs, self._device, self._threads, self.stated)
+        parts = self._parts(self._placement[0])
         labelled = dataset.map_batches(
             _Worker,
             fn_constructor_args=(ray.put(parts), embeddings),
@@ -97,22 +100,52 @@ class RayLabeler(Labeling):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def describe_device(self) -> str:
+        return self._placement[1]
+
+    @cached_property
+    def _placement(self) -> tuple[DeviceName, str]:
+        """A GPU is tried first. Workers then insist on theirs, so none falls back unseen."""
+        if self._device == "cpu":
+            return "cpu", "cpu (as asked)"
+        if not ray.cluster_resources().get("GPU"):
+            if self._device == "cuda":
+                raise DeviceError("The Ray cluster has no GPU. Add one, or use --device cpu.")
+            return "cpu", "cpu (the Ray cluster has no GPU)"
+        trial = ray.remote(num_gpus=1, num_cpus=0, max_calls=1)(_try_gpu)
+        works, text = ray.get(trial.remote(self._parts(self._device)))
+        if works:
+            return "cuda", text
+        if self._device == "cuda":
+            raise DeviceError(f"On a Ray worker: {text}")
+        log.warning("The Ray cluster's GPUs cannot run the model, so its CPUs do.")
+        return "cpu", text
+
+    def _parts(self, device: DeviceName) -> Parts:
+        return Parts(self._manifest, self._graphs, device, self._threads, self.stated)
+
     def _actors(self, at_most: int) -> tuple[int, dict[str, int]]:
         """One for each GPU, or else for each share of `threads` CPUs."""
         cluster = ray.cluster_resources()
-        gpus = 0 if self._device == "cpu" else int(cluster.get("GPU", 0))
-        if self._device == "cuda" and not gpus:
-            raise DeviceError("The Ray cluster has no GPU. Add one, or use --device cpu.")
-        if gpus:
-            return min(gpus, at_most), {"num_gpus": 1}
+        if self._placement[0] == "cuda":
+            return min(int(cluster["GPU"]), at_most), {"num_gpus": 1}
         cpus = max(1, int(cluster.get("CPU", 1)))
         share = min(self._threads, cpus)
         return min(cpus // share, at_most), {"num_cpus": share}
 
 
+def _try_gpu(parts: Parts) -> tuple[bool, str]:
+    try:
+        labeler = Labeler.of(parts)
+    except DeviceError as error:
+        return False, str(error)
+    return labeler.device == "cuda", labeler.describe_device()
+
+
 class _Worker:
     def __init__(self, parts: Any, embeddings: bool) -> None:
         self._labeler, self._embeddings = Labeler.of(ray.get(parts)), embeddings
+        share_memory(self._labeler.threads)
 
     def __call__(self, block: pyarrow.Table) -> pyarrow.Table:
         intake = self._labeler.intake
@@ -162,30 +195,3 @@ def _labels(block: pyarrow.Table, manifest: Manifest) -> Labels:
         else:
             columns[name] = column.to_pylist() if column.type == "string" else column.to_numpy()
     return Labels(**columns, model_id=manifest.model_id, revision=manifest.revision)
-
-
-def _connect(address: str) -> None:
-    options = {"logging_level": logging.ERROR, "log_to_driver": False}
-    try:
-        if address == "local":
-            _start_local(options)
-        else:
-            ray.init(address, **options)
-    except (ConnectionError, ValueError) as error:
-        raise ServerError(
-            f"Cannot join Ray at {address} ({first_line(error)}). Check it, or use --ray local."
-        ) from error
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = False
-    logging.getLogger("ray.data").setLevel(logging.ERROR)
-
-
-def _start_local(options: dict[str, Any]) -> None:
-    """Left to itself, Ray listens on every interface, and its API server asks the cloud metadata
-    addresses where it runs, even with usage statistics off. Neither has a public switch."""
-    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
-    with (
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        mock.patch("ray._private.node.Node.start_api_server"),
-    ):
-        ray.init("local", include_dashboard=False, **options)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import re
+import threading
 from importlib import metadata
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import DeviceError, InputError, ModelError, first_line
 from ..core.intake import AnyPreparation
+from ..core.manifest import Manifest
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 
@@ -23,6 +25,11 @@ CUDA_OPTIONS = {
 INSTALL_CUDA = (
     "install NVIDIA driver 580 or newer, and CUDA 13 with cuDNN 9 (dcspc's `cuda` extra has them)"
 )
+CUDA_CALLS = 2  # at one time. They fill a GPU, and each holds activations of its own.
+CUDA_BATCHES = (1, 4, 16)  # times the CPU's
+
+_NO_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate")
+_cuda_turn = threading.Semaphore(CUDA_CALLS)  # for all models, which share the GPU
 
 
 class CudaUnusableError(Exception):
@@ -40,14 +47,18 @@ class Runtime:
         preparation: AnyPreparation,
         device: str,
         threads: int,
-        one_image_a_call: bool,
+        manifest: Manifest,
     ) -> None:
         if device not in ("auto", "cpu", "cuda"):
             raise InputError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
-        self._preparation, self._one_image_a_call = preparation, one_image_a_call
+        self._preparation, self._one_image_a_call = preparation, manifest.one_image_a_call
         self.reason, self.remedy = "as asked", ""
         if device != "cpu":
             try:
+                if manifest.precision == "int8":  # it would report CUDA, and run on the CPU
+                    raise CudaUnusableError(
+                        "CUDA lacks most operators of an int8 model", "export it in fp16 or fp32"
+                    )
                 self._start_on_cuda(graph, preparation.batch_size, threads)
                 return
             except CudaUnusableError as problem:
@@ -58,7 +69,9 @@ class Runtime:
                     ) from problem
                 self.reason, self.remedy = problem.cause, problem.remedy
         try:
-            self._start(_session(graph, [CPU], threads), "cpu", preparation.batch_size, ())
+            self._sessions = {preparation.batch_size: _session(graph, [CPU], threads)}
+            self.device, self.batch_size = "cpu", preparation.batch_size
+            self.run(self._blanks(1), ["cluster"])
         except Exception as error:  # onnxruntime's errors share no base class
             raise ModelError(
                 f"onnxruntime cannot run the model ({first_line(error)}). "
@@ -67,7 +80,7 @@ class Runtime:
 
     @property
     def provider(self) -> str:
-        return str(self._session.get_providers()[0])
+        return str(self._sessions[self.batch_size].get_providers()[0])
 
     def run(self, inputs: NDArray[Any], outputs: list[str]) -> dict[str, NDArray[Any]]:
         size = 1 if self._one_image_a_call else self.batch_size
@@ -79,42 +92,62 @@ class Runtime:
 
     def _call(self, inputs: NDArray[Any], outputs: list[str]) -> list[NDArray[Any]]:
         count = len(inputs)
-        padded = next((size for size in self._padded_sizes if size >= count), count or 1)
-        if padded > count:
-            inputs = np.concatenate([inputs, self._blanks(padded - count)])
-        results = self._session.run(outputs, {self._preparation.input_name: inputs})
+        if self.device == "cpu":
+            results = self._run(self.batch_size, inputs if count else self._blanks(1), outputs)
+        else:
+            size = next(size for size in self._sessions if size >= count)
+            padded = (
+                np.concatenate([inputs, self._blanks(size - count)]) if size > count else inputs
+            )
+            try:
+                with _cuda_turn:
+                    results = self._run(size, padded, outputs)
+            except Exception as error:
+                raise DeviceError(
+                    f"The GPU failed ({cause_of(error)}). Free it, or use --device cpu."
+                ) from error
         return [result[:count] for result in results]
+
+    def _run(self, size: int, inputs: NDArray[Any], outputs: list[str]) -> Any:
+        return self._sessions[size].run(outputs, {self._preparation.input_name: inputs})
 
     def _blanks(self, count: int) -> NDArray[Any]:
         return np.zeros((count, *self._preparation.shape), self._preparation.dtype)
-
-    def _start(self, session: Any, device: str, batch_size: int, padded: tuple[int, ...]) -> None:
-        self._session, self._padded_sizes = session, padded
-        self.device, self.batch_size = device, batch_size
-        for size in padded or (1,):
-            self.run(self._blanks(size), ["cluster"])
 
     def _start_on_cuda(self, graph: bytes, cpu_batch_size: int, threads: int) -> None:
         if CUDA not in onnxruntime.get_available_providers():
             raise _no_cuda_provider()
         printed = io.StringIO()  # these calls report what is missing only by printing it
+        # A convolution remembers its plan for one shape only, so each size has its own session.
+        self._sessions = {}
         try:
             with contextlib.redirect_stdout(printed):
                 onnxruntime.preload_dlls()
-                session = _session(graph, [(CUDA, CUDA_OPTIONS), CPU], threads)
-            # Without CUDA the session is built on the CPU, and raises nothing.
-            if session.get_providers()[0] == CUDA:
-                # cuDNN plans anew for each batch size, so a few are warmed and the rest padded.
-                sizes = (1, *(cpu_batch_size * factor for factor in (1, 4, 16)))
-                self._start(session, "cuda", sizes[-1], sizes)
-                self.reason = "the CUDA provider passed a test run"
-                return
+                for size in (cpu_batch_size * factor for factor in CUDA_BATCHES):
+                    self._sessions[size] = _session(graph, [(CUDA, CUDA_OPTIONS), CPU], threads)
+                    # Without CUDA the session is built on the CPU, and raises nothing.
+                    if self._sessions[size].get_providers()[0] != CUDA:
+                        break
+                    self._run(size, self._blanks(size), ["cluster"])
+                else:
+                    self.device, self.batch_size = "cuda", size
+                    self.reason = "the CUDA provider passed a test run"
+                    return
         except Exception as error:
-            cause = f"the CUDA provider failed ({first_line(error)[:200]})"
-            raise CudaUnusableError(cause, INSTALL_CUDA) from error
+            cause = cause_of(error)
+            remedy = "free some of the GPU's memory" if _NO_MEMORY.search(cause) else INSTALL_CUDA
+            raise CudaUnusableError(f"the CUDA provider failed ({cause})", remedy) from error
         missing = re.search(r"Failed to load (\S+?):?\s", printed.getvalue())
         cause = f"{missing[1]} was not found" if missing else "onnxruntime found no usable GPU"
         raise CudaUnusableError(cause, INSTALL_CUDA)
+
+
+def cause_of(error: Exception) -> str:
+    """onnxruntime puts source paths and signatures before the cause, and the failed call after."""
+    text = " ".join(str(error).split())
+    if found := re.search(r"\b(CU[A-Z_]+ failure .*?|Failed to (allocate|load) .*?)( ; |$)", text):
+        return found[1][:300]
+    return text if len(text) <= 300 else f"...{text[-300:]}"
 
 
 def _session(graph: bytes, providers: list[Any], threads: int) -> Any:

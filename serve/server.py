@@ -14,28 +14,30 @@ from pathlib import Path
 from typing import Self
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from ..core.errors import InputError, ServerError, first_line
 from ..core.model_folder import StrPath
 from . import access
+from .arrivals import WINDOW_BYTES
 from .batcher import Batcher
+from .desk import Desk
 from .gate import Gate
 from .inference_service import InferenceService
 from .labeler import Labeler
 from .limits import Limits
 from .live_model import LiveModel
 from .metrics import Metrics
+from .probes import Probes
 from .runtime import DeviceName
-from .service import SERVICE_NAME, LabelerService
+from .service import SERVICE, LabelerService
 
 if sys.platform == "win32":
     from asyncio import run
 else:
     from uvloop import run
 
-GRACE_SECONDS = 25.0  # Kubernetes kills a pod 30 s after SIGTERM
+GRACE_SECONDS = 23.0  # the process is gone within 25 s; Kubernetes kills a pod after 30
+SILENT_SECONDS = 3.0  # a stream that sends nothing for so long has nothing in flight
 
 log = logging.getLogger("dcspc")
 
@@ -58,7 +60,7 @@ class Server:
         tls_cert: StrPath | None = None,
         tls_key: StrPath | None = None,
         metrics_port: int | None = None,
-        limits: Limits = Limits(),  # noqa: B008  (it is frozen)
+        limits: Limits | None = None,
     ) -> None:
         self.host, self.port, self.metrics_port = host.strip("[]"), port, metrics_port
         self._token = access.checked_token(access.environment_token() if token is None else token)
@@ -75,7 +77,7 @@ class Server:
                 )
         folder = Path(os.path.abspath(model))  # not resolved: a link may be swapped later
         self.name = name or folder.name
-        self._limits = limits
+        self.limits = limits or Limits()
         load = partial(
             Labeler, folder, device, threads=threads, outlier_threshold=outlier_threshold
         )
@@ -114,53 +116,68 @@ class Server:
     async def _serve(self, started: Future[None]) -> None:
         async with AsyncExitStack() as cleanup:
             try:
-                server, probes = await self._open(cleanup)
+                server, gate, probes = await self._open(cleanup)
             except Exception as error:
                 started.set_exception(error)
                 return
-            cleanup.callback(asyncio.create_task(self._model.follow()).cancel)
+            for chore in (self._model.follow(), gate.arrivals.watch(self.port)):
+                cleanup.callback(asyncio.create_task(chore).cancel)
             started.set_result(None)
             grace = await asyncio.wrap_future(self._stopping)
-            await probes.enter_graceful_shutdown()
-            await server.stop(grace)
+            probes.stopping.set()
+            stopping = asyncio.create_task(server.stop(grace))
+            while not stopping.done():
+                await asyncio.wait([stopping], timeout=SILENT_SECONDS)
+                gate.arrivals.end_streams_silent_for(SILENT_SECONDS)
 
-    async def _open(
-        self, cleanup: AsyncExitStack
-    ) -> tuple[grpc.aio.Server, health.aio.HealthServicer]:
+    async def _open(self, cleanup: AsyncExitStack) -> tuple[grpc.aio.Server, Gate, Probes]:
         _check_free(self.host, self.port)
         metrics = Metrics()
         if self.metrics_port is not None:
             metrics.start(self.host, self.metrics_port)
             cleanup.callback(metrics.stop)
             self.metrics_port = metrics.port
-        batcher = Batcher(self.labeler.threads, self._limits, metrics.batch)
+        batcher = Batcher(self.labeler.threads, self.limits, metrics.batch)
         cleanup.callback(batcher.close)
         metrics.gauge("queued_images", "Images waiting or running.", lambda: batcher.queued_images)
-        metrics.gauge("queued_bytes", "Bytes waiting or running.", lambda: batcher.queued_bytes)
-
-        server = grpc.aio.server(
-            options=[
-                ("grpc.so_reuseport", 0),  # or a second server would share the port in silence
-                ("grpc.max_receive_message_length", self._limits.message_bytes),
-                # Past these gRPC answers CANCELLED. Overload is the batcher's to refuse.
-                ("grpc.server.max_pending_requests", 2**20),
-                ("grpc.server.max_pending_requests_hard_limit", 2**20),
-            ]
+        desk = Desk(batcher, self.limits)
+        metrics.gauge(
+            "queued_bytes", "Bytes waiting or running.", lambda: desk.backlog.queued_bytes
         )
-        gate = Gate(self._token, metrics)
-        LabelerService(self._model, batcher, gate).add_to(server)
-        InferenceService(self.name, self._model, batcher, gate).add_to(server)
-        probes = health.aio.HealthServicer()
-        await probes.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
-        health_pb2_grpc.add_HealthServicer_to_server(probes, server)
-        listed = [SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(listed, server)
+
+        server = grpc.aio.server(options=_options(self.limits))
+        gate = Gate(server, self._token, self.limits, metrics)
+        LabelerService(self._model, desk).add_to(gate)
+        InferenceService(self.name, self._model, desk).add_to(gate)
+        probes = Probes(gate, SERVICE.full_name)
         if self._credentials:
             self.port = server.add_secure_port(self.address, self._credentials)
         else:
             self.port = server.add_insecure_port(self.address)
         await server.start()
-        return server, probes
+        return server, gate, probes
+
+
+def _options(limits: Limits) -> list[tuple[str, int]]:
+    return [
+        ("grpc.so_reuseport", 0),  # or a second server would share the port in silence
+        ("grpc.max_receive_message_length", limits.message_bytes),
+        ("grpc.per_message_decompression", 0),
+        # A fixed window, or gRPC would take in more and more of messages that nobody reads.
+        ("grpc.http2.bdp_probe", 0),
+        ("grpc.http2.lookahead_bytes", WINDOW_BYTES),
+        # A connection's further calls wait at the caller. Its streams alone cannot fill it.
+        ("grpc.max_concurrent_streams", limits.streams + max(1, limits.calls // 4)),
+        ("grpc.max_allowed_incoming_connections", limits.connections),
+        ("grpc.server_handshake_timeout_ms", 10_000),
+        ("grpc.max_connection_idle_ms", 300_000),
+        # Calls that the gate has yet to see. Past these, gRPC answers CANCELLED.
+        ("grpc.server.max_pending_requests", max(4096, limits.calls)),
+        ("grpc.server.max_pending_requests_hard_limit", max(4096, limits.calls)),
+        ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+        ("grpc.keepalive_permit_without_calls", 1),
+        *access.keepalive_options(),
+    ]
 
 
 def _check_free(host: str, port: int) -> None:

@@ -5,6 +5,7 @@ import re
 import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.decoding import true_extension
@@ -12,15 +13,18 @@ from ..core.errors import InputError
 from ..core.folder_source import OUTPUT_MARKER
 from ..core.intake import Intake
 from ..core.labels import Labels
+from ..core.locking import locked
 from ..core.manifest import Manifest
 from ..core.model_folder import StrPath
 from ..core.preparation import Item, Sample
 from ..core.progress import Progress
 from ..core.reading import Stated
 from ..core.source import Source
+from .journal import JOURNAL_SUFFIX
 
 DOUBTFUL = "_doubtful"
 STAGING = ".dcspc-staging"
+LOCK = ".dcspc-lock"
 LONGEST_STEM = 200  # bytes, of the 255 that file systems allow
 
 # What some file system forbids or would hide, and Windows' device names.
@@ -33,14 +37,22 @@ class Sorter:
         self.sorted = self.doubtful = 0
         if not 0 <= min_confidence <= 1:
             raise InputError(f"Confidence runs from 0 to 1, so {min_confidence:g} cannot bound it.")
-        if self.folder.exists() and (
-            not self.folder.is_dir()
-            or any(not entry.name.startswith(".") for entry in self.folder.iterdir())
-        ):
-            raise InputError(f"{folder} is not an empty folder. Sort into a new or empty one.")
+        self._check_empty()
 
     def journal_path(self) -> Path:
-        return self.folder / ".dcspc-labels.partial"
+        return self.folder / f".dcspc-labels{JOURNAL_SUFFIX}"
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """For the whole of one job."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with locked(self.folder / LOCK, self.folder, wait=False):
+            self._check_empty()
+            yield
+
+    def _check_empty(self) -> None:
+        if self.folder.exists() and not (self.folder.is_dir() and _holds_nothing(self.folder)):
+            raise InputError(f"{self.folder} is not an empty folder. Sort into a new or empty one.")
 
     def sort(
         self,
@@ -92,7 +104,29 @@ class Sorter:
             if self.copy:
                 shutil.copy2(item, path)
             else:
-                path.symlink_to(Path(item).resolve())
+                _link(path, Path(item).resolve())
+
+
+def _holds_nothing(folder: Path) -> bool:
+    """But hidden files, and the journal of a table that is to lie in it."""
+    return all(
+        entry.name.startswith(".")
+        or (entry.is_file() and entry.name.endswith(JOURNAL_SUFFIX))
+        or (entry.is_dir() and not entry.is_symlink() and _holds_nothing(entry))
+        for entry in folder.iterdir()
+    )
+
+
+def _link(path: Path, original: Path) -> None:
+    try:
+        path.symlink_to(original)
+    except OSError:  # on Windows, only a hard link needs no privilege
+        try:
+            path.hardlink_to(original)
+        except OSError as error:
+            raise InputError(
+                f"Cannot link to {original}: {error.strerror}. Give --copy to sort copies."
+            ) from error
 
 
 def folder_names(manifest: Manifest) -> list[str]:

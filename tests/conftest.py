@@ -29,6 +29,13 @@ settings.load_profile("seeded")
 COMMAND = [sys.executable, "-m", "dcspc.cli"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DCSPC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def digits():
     """uint8 (N, 8, 8) zeros, fours and sevens, and their classes."""

@@ -34,8 +34,8 @@ class Checkpoint:
         packed = {name: value.contiguous() for name, value in tensors.items()}
         progress = json.dumps({"losses": self.losses, "finished": self.finished})
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(self.path) as partial:
-            partial.write_bytes(save(packed, {"progress": progress}))
+        with replacing(self.path) as out:
+            out.write(save(packed, {"progress": progress}))
 
     def restore(self, other: Path | None = None) -> bool:
         path = other or self.path

@@ -10,7 +10,8 @@ import torch
 from numpy.typing import NDArray
 
 from ..core.errors import TrainingError
-from ..core.parallel import ordered_map, usable_cores
+from ..core.machine import usable_cores
+from ..core.parallel import ordered_map
 from ..core.preparation import Preparation
 from ..core.progress import Progress, duration
 from ..core.reading import Pixels

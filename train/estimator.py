@@ -1,8 +1,6 @@
 """What all methods share as scikit-learn estimators: `fit`, `predict` and `transform`."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, Self
@@ -20,8 +18,9 @@ from ..core.errors import InputError
 from ..core.fusion import Arrays
 from ..core.intake import AnyPreparation, Intake
 from ..core.labels import UNREADABLE, LabelMaker, Labels
+from ..core.machine import usable_cores
 from ..core.manifest import Manifest
-from ..core.parallel import ordered_map, usable_cores
+from ..core.parallel import ordered_map
 from ..core.progress import Progress
 from ..core.reader import Data, open_data
 from ..core.reading import Stated
@@ -29,7 +28,7 @@ from ..core.source import Source
 from ..core.survey import Survey
 from ..core.vectors import VectorPreparation
 from .data import TrainingSet
-from .devices import choose_device, has_fast_bfloat16
+from .devices import choose_device, computing, has_fast_bfloat16
 from .fitted import Fitted
 from .guidance import Guidance, read_guidance
 from .joining import join_views
@@ -83,7 +82,7 @@ class Clusterer(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         guidance.check_fits(self.n_clusters)
         progress.say(f"Training on {device.type} ({reason}).")
         seen = look_at(source, Stated.of(self.value_range, self.bands, self.frame), progress)
-        with _repeatable():
+        with computing():
             self._fit(Start(source, seen, guidance, self._seed(), device, progress))
         return self
 
@@ -258,10 +257,3 @@ class Clusterer(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
 
 def _check_sample(view: ViewModel, column: Source) -> NDArray[np.generic]:
     return column.prepared_sample(view.preparation, view.check_size)
-
-
-@contextmanager
-def _repeatable() -> Iterator[None]:
-    """cuDNN's fastest algorithms differ from run to run, and TF32 from the CPU's arithmetic."""
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-        yield

@@ -13,10 +13,11 @@ from .data import TrainingSet
 from .descriptor import describe_view
 from .embedding import embed
 from .encoder_choice import suits_scratch
+from .encoder_files import DEFAULT_NAME
 from .estimator import Clusterer, Start
 from .loading import Loaded
 from .looking import Seen
-from .pretrained import DEFAULT_NAME, PretrainedEncoder
+from .pretrained import PretrainedEncoder
 
 SCRATCH = "cae"
 SMALLEST_DEFAULT_SIDE = 16  # three strided layers leave too little of less
@@ -46,6 +47,8 @@ class FrozenViews(Clusterer):
             start.progress.say(f"{title}: {name}, {kind} ({reason}).")
             if name != SCRATCH:
                 encoder = PretrainedEncoder.load(name, self.size, seen.channels)
+                if encoder.remark:
+                    start.progress.say(encoder.remark)
                 self._frozen[view] = encoder.to(start.device)
         super()._fit(start)
         for encoder in self._frozen.values():

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from ..core.fusion import spread_out
 from ..core.intake import AnyPreparation, Intake, Prepared
-from ..core.parallel import ordered_map, usable_cores
+from ..core.machine import free_memory, usable_cores
+from ..core.parallel import ordered_map
 from ..core.preparing import preparer
 from ..core.progress import Progress
 from ..core.source import Source
@@ -58,7 +58,7 @@ def assemble(
 
 def _allocate(shape: tuple[int, ...], dtype: np.dtype[Any], spill: Path | None) -> NDArray[Any]:
     """In memory, or in a nameless file if that would take over half of what is free."""
-    if prod(shape) * dtype.itemsize < max(1, psutil.virtual_memory().available // 2):
+    if prod(shape) * dtype.itemsize < max(1, free_memory() // 2):
         return np.empty(shape, dtype)
     if spill:
         spill.mkdir(parents=True, exist_ok=True)

@@ -1,14 +1,15 @@
 """Each code's nearest others, in time and memory that grow about linearly."""
 
-from typing import Any
-
-import faiss
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 EXACT_UP_TO = 20_000
-CELL_SIZE = 256  # codes in one cell of the approximate index
+CELL_SIZE = 256  # codes in one cell of the approximate search
 CELLS_SEARCHED = 16
+CELL_ROUNDS = 10
+BLOCK_VALUES = 2**22  # distances held at one time
 
 Codes = NDArray[np.float32]
 
@@ -30,13 +31,47 @@ def nearest_among(codes: Codes, queries: Codes, count: int) -> NDArray[np.int64]
 
 
 def _search(codes: Codes, queries: Codes, count: int) -> NDArray[np.int64]:
-    """-1 where the approximate index finds too few."""
-    total, size = codes.shape
-    index: Any = faiss.IndexFlatL2(size)
-    if total > EXACT_UP_TO:
-        index = faiss.IndexIVFFlat(index, size, total // CELL_SIZE)
-        index.nprobe = CELLS_SEARCHED
-        index.train(codes)
-    index.add(codes)
-    found: NDArray[np.int64] = index.search(queries, count)[1]
-    return found
+    """-1 where the approximate search finds too few.
+
+    In torch, since faiss brings a second OpenMP runtime, which can crash a process on macOS.
+    """
+    centre = codes.mean(0)  # far from 0, a matrix product loses the small distances
+    points, asked = (torch.from_numpy(one - centre).float() for one in (codes, queries))
+    search = _in_cells if len(codes) > EXACT_UP_TO else _exactly
+    return search(points, asked, count)[1].numpy()
+
+
+def _exactly(points: Tensor, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The squared distances, less each query's own squared length, and the rows."""
+    lengths = points.square().sum(1)
+    blocks = queries.split(max(1, BLOCK_VALUES // len(points)))
+    found = [lengths.addmm(one, points.T, alpha=-2).topk(count, largest=False) for one in blocks]
+    return torch.cat([one.values for one in found]), torch.cat([one.indices for one in found])
+
+
+def _in_cells(points: Tensor, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each query looks only in the cells with the nearest centres."""
+    centres = _cell_centres(points)
+    cell_of = _exactly(centres, points, 1)[1][:, 0]
+    searched = _exactly(centres, queries, min(CELLS_SEARCHED, len(centres)))[1]
+    distances = torch.full((len(queries), count), torch.inf)
+    rows = torch.full((len(queries), count), -1)
+    for cell in cell_of.unique():
+        members, askers = (cell_of == cell).nonzero()[:, 0], (searched == cell).nonzero()[:, 0]
+        near, found = _exactly(points[members], queries[askers], min(count, len(members)))
+        best = torch.cat([distances[askers], near], 1).topk(count, largest=False)
+        rows[askers] = torch.cat([rows[askers], members[found]], 1).gather(1, best.indices)
+        distances[askers] = best.values
+    return distances, rows
+
+
+def _cell_centres(points: Tensor) -> Tensor:
+    """A few rounds of k-means."""
+    order = torch.randperm(len(points), generator=torch.Generator().manual_seed(0))
+    centres = points[order[: len(points) // CELL_SIZE]]
+    for _ in range(CELL_ROUNDS):
+        cell_of = _exactly(centres, points, 1)[1][:, 0]
+        sizes = cell_of.bincount(minlength=len(centres))[:, None]
+        sums = torch.zeros_like(centres).index_add_(0, cell_of, points)
+        centres = torch.where(sizes > 0, sums / sizes, centres)
+    return centres

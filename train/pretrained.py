@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -11,14 +10,7 @@ from torch.nn import functional
 
 from ..core.errors import InputError, first_line
 from .encoder import Encoder
-
-DEFAULT_NAME = "facebook/dinov2-small"
-USUAL_SIDE = 224
-IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-CHOICES = (
-    "Check the name and the connection, give --encoder a folder with config.json and "
-    "model.safetensors, or train from scratch with --encoder cae."
-)
+from .encoder_files import EncoderFiles
 
 
 class PretrainedEncoder(Encoder):
@@ -32,6 +24,7 @@ class PretrainedEncoder(Encoder):
     mean: Tensor
     std: Tensor
     centre: Tensor
+    remark = ""  # for the user, from loading
 
     def __init__(
         self, name: str, network: dict[str, Any], side: int, loaded: Any = None, bands: int = 3
@@ -54,32 +47,23 @@ class PretrainedEncoder(Encoder):
 
     @classmethod
     def load(cls, name: str, side: int | None, bands: int = 3) -> Self:
-        """Only safetensors are read, and none of the model's own code is run."""
-        from transformers import AutoModel, logging
-
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        folder = Path(name).expanduser()
-        is_local = folder.is_dir()
-        folder = folder if is_local else _download(name)
+        files = EncoderFiles.of(name)
+        network = files.load_network()
+        config = json.loads(network.config.to_json_string(use_diff=False))
+        config.pop("_name_or_path", None)  # a path of this machine
         try:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(0)  # for unused layers that the file lacks
-                loaded = AutoModel.from_pretrained(
-                    folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
-                )
-            network = json.loads(loaded.config.to_json_string(use_diff=False))
-            network.pop("_name_or_path", None)  # a path of this machine
-            usage_file = folder / "preprocessor_config.json"
-            usage = json.loads(usage_file.read_bytes()) if usage_file.exists() else {}
-            side = side or _side_in(usage)
-            encoder = cls(folder.resolve().name if is_local else name, network, side, loaded, bands)
-            encoder.mean.view(3).copy_(torch.tensor(usage.get("image_mean", IMAGENET_MEAN)))
-            encoder.std.view(3).copy_(torch.tensor(usage.get("image_std", IMAGENET_STD)))
+            encoder = cls(files.name, config, side or files.side, network, bands)
         except Exception as error:  # each architecture fails in its own way
+            inner = config.get("vision_config", config)
+            if (own := inner.get("image_size")) in (None, side or files.side):
+                raise files.unusable(first_line(error)) from error
             raise InputError(
-                f"Cannot use {name} as an image encoder ({first_line(error)}). {CHOICES}"
+                f"{name} cannot take images of {side or files.side} pixels ({first_line(error)}). "
+                f"Give --size {own}, which it was made for."
             ) from error
+        encoder.mean.view(3).copy_(torch.tensor(files.mean))
+        encoder.std.view(3).copy_(torch.tensor(files.std))
+        encoder.remark = files.remark
         return encoder
 
     def fingerprint(self) -> str:
@@ -118,27 +102,17 @@ class PretrainedEncoder(Encoder):
         shares = features.new_tensor([[min(3, bands - start) / bands] for start in starts])
         return (features.reshape(-1, len(starts), features.shape[1]) * shares.sqrt()).flatten(1)
 
+    def _patch_order(self, images: Tensor) -> dict[str, Tensor]:
+        """ViT-MAE shuffles its patches by random noise, unless it is given some."""
+        if self.config["network"].get("model_type") != "vit_mae":
+            return {}
+        patches = (self.config["side"] // self.config["network"]["patch_size"]) ** 2
+        order = torch.arange(patches, dtype=torch.float32, device=images.device)
+        return {"noise": order.expand(images.shape[0], -1)}
+
     def _of_three(self, images: Tensor) -> Tensor:
         scaled = ((images + 1) / 2 - self.mean) / self.std  # a grey image becomes three channels
-        hidden = self.network(pixel_values=scaled).last_hidden_state
+        hidden = self.network(pixel_values=scaled, **self._patch_order(images)).last_hidden_state
         if hidden.ndim == 4:
             return functional.normalize(hidden.mean((2, 3)))
         return functional.normalize(hidden[:, 0] if self._has_class_token else hidden.mean(1))
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import snapshot_download
-
-    wanted = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
-    try:
-        return Path(snapshot_download(name, allow_patterns=wanted))
-    except Exception as error:  # from the hub's client or the network's, with no common base
-        raise InputError(
-            f"{name} is not a folder, and cannot be fetched from Hugging Face "
-            f"({first_line(error)[:200]}). {CHOICES}"
-        ) from error
-
-
-def _side_in(usage: dict[str, Any]) -> int:
-    size = usage.get("crop_size") or usage.get("size") or USUAL_SIDE
-    return int(size if isinstance(size, int) else size.get("height") or size["shortest_edge"])

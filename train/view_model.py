@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..core.fusion import Arrays, fuse
 from ..core.intake import AnyPreparation, Intake, Prepared
+from .devices import computing
 from .encoder import Encoder
 from .head import Head, Outputs
 from .scaling import scaling_for
@@ -34,10 +35,12 @@ class ViewModel(nn.Module):
         """How many images an export is compared with torch on: 8 photographs, or 1,024 digits."""
         return max(8, self.preparation.batch_size**2 // 4)
 
+    @computing()
     def head_outputs(self, codes: Tensor) -> Arrays:
         return as_arrays([self.head(part) for part in codes.split(8192)])
 
     @torch.no_grad()
+    @computing()
     def outputs(self, prepared: NDArray[Any]) -> Arrays:
         """What the exported graph must give for this input."""
         device, size = self.head.centroids.device, self.preparation.batch_size

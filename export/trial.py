@@ -1,0 +1,44 @@
+"""An export of the encoder alone, so that one which cannot be exported costs no training."""
+
+import numpy as np
+import torch
+
+from ..core.errors import ModelError, first_line
+from ..core.manifest import Precision
+from ..core.preparation import Preparation
+from ..train.encoder_files import DEFAULT_NAME
+from ..train.estimator import Clusterer
+from ..train.frozen_views import SCRATCH
+from ..train.head import Head
+from ..train.pretrained import PretrainedEncoder
+from ..train.view_model import ViewModel
+from .checking import Graph, check_against_torch
+from .precision import to_fp16, to_int8
+from .tracing import trace
+
+LARGEST_GRAPH = 2**31  # bytes, in protobuf
+
+
+def check_exportable(estimator: Clusterer, precision: Precision = "fp32") -> None:
+    """Raises if `export_model` would fail on the estimator's encoder. It need not be fitted."""
+    name = estimator.get_params().get("encoder")
+    if name in (None, SCRATCH, DEFAULT_NAME):
+        return
+    encoder = PretrainedEncoder.load(name, estimator.size)
+    side, codes = encoder.config["side"], torch.eye(2, len(encoder.centre))
+    view = ViewModel("", Preparation(height=side, width=side, channels=3), encoder, Head.of(codes))
+    images = np.random.default_rng(0).integers(0, 256, (3, side, side, 3), np.uint8)
+    try:
+        if sum(one.nbytes for one in view.state_dict().values()) >= LARGEST_GRAPH:
+            raise ValueError("its weights are over the 2 GiB that an ONNX file holds")
+        check_against_torch(graph := trace(view).SerializeToString(), view, images)
+        if precision != "fp32":
+            Graph(to_fp16(view) if precision == "fp16" else to_int8(graph, images)[0]).run(
+                images, 1
+            )
+    except Exception as error:  # torch's, onnx's or onnxruntime's, with no common base
+        cause = first_line(error.__cause__ or error)[:300].partition(", so nothing")[0]
+        raise ModelError(
+            f"{name} cannot be exported in {precision} ({cause}), so nothing was trained. "
+            "Choose another --encoder."
+        ) from error

@@ -1,0 +1,87 @@
+"""Large images are decoded here, one by one and at a low priority, so that they delay no other."""
+
+import asyncio
+import os
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
+
+from ..core.decoding_memory import MEBIBYTE, Budget, NotHere, default_shared_bytes, granted_by
+from ..core.errors import LimitError
+from ..core.intake import Prepared
+from ..core.preparation import Items
+from .limits import Limits
+from .turns import Caller, Job
+
+QUICK_BYTES = 16 * MEBIBYTE  # of decoding in one batch: two megapixels, or some 30 ms
+MOST_THREADS = 64  # nearly all of which only wait for memory
+NICENESS = 10
+
+
+def only_quick_decoding() -> AbstractContextManager[None]:
+    """For one batch. Past its allowance, decoding raises `NotHere`."""
+    left = QUICK_BYTES
+
+    def grant(size: int) -> AbstractContextManager[None]:
+        nonlocal left
+        if size > left:
+            raise NotHere
+        left -= size
+        return nullcontext()
+
+    return granted_by(grant)
+
+
+class SlowLane:
+    def __init__(self, cores: int, limits: Limits) -> None:
+        self._cores, self._limits = cores, limits
+        most = limits.decoding_bytes
+        self._budget = Budget(min(default_shared_bytes(), most), most)
+        self._threads = asyncio.Semaphore(MOST_THREADS)
+        self._pieces = Counter[Caller]()
+        self._shares: dict[Caller, asyncio.Semaphore] = {}
+
+    @contextmanager
+    def entered_by(self, caller: Caller) -> Iterator[asyncio.Semaphore]:
+        """What the caller must hold for each image, so that callers take turns."""
+        if caller not in self._shares:
+            if len(self._shares) >= self._limits.heavy_calls and not caller.is_stream:
+                raise LimitError("Many calls with large images are waiting. Try again shortly.")
+            self._shares[caller] = asyncio.Semaphore(2 * self._cores)
+        self._pieces[caller] += 1
+        try:
+            yield self._shares[caller]
+        finally:
+            self._pieces[caller] -= 1
+            if not self._pieces[caller]:
+                del self._pieces[caller], self._shares[caller]
+
+    async def prepare(self, job: Job, row: int) -> tuple[Prepared, list[str]] | None:
+        """None if the job has ended meanwhile."""
+        async with self._threads:
+            if job.result.done():
+                return None
+            outcome: Future[tuple[Prepared, list[str]] | None] = Future()
+            outcome.set_running_or_notify_cancel()
+            arguments = (job, job.items[row : row + 1], outcome)
+            # A decoder cannot be interrupted, and the process must be able to end without it.
+            threading.Thread(target=self._prepare, args=arguments, daemon=True).start()
+            return await asyncio.wrap_future(outcome)
+
+    def _prepare(
+        self, job: Job, items: Items, outcome: "Future[tuple[Prepared, list[str]] | None]"
+    ) -> None:
+        if sys.platform == "linux":  # where a priority belongs to one thread
+            with suppress(OSError):
+                os.nice(NICENESS)
+        try:
+            with granted_by(partial(self._budget.grant, is_wanted=lambda: not job.result.done())):
+                outcome.set_result(job.labeler.intake.prepare_all(items, self._limits.pixels))
+        except NotHere:
+            outcome.set_result(None)
+        except Exception as error:
+            outcome.set_exception(error)

@@ -1,0 +1,80 @@
+"""AssignStream. It reads ahead of its replies, so that one caller's messages can share a batch."""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from ..core.labels import Labels
+from .desk import Desk
+from .gate import Call
+from .live_model import LiveModel, Served
+from .messages import pack_labels, unpack_views
+from .turns import Caller, Request
+
+# A stream is read no further ahead than this; gRPC then holds the sender back.
+AHEAD_MESSAGES = 256
+AHEAD_BYTES = 8 * 2**20
+
+
+class _Pending(NamedTuple):
+    labels: "asyncio.Future[Labels]"
+    cost: int
+    arrived: float
+    runner_up: bool
+
+
+class Stream:
+    """Each message is handled in a call of its own, so that an idle stream holds on to none."""
+
+    def __init__(self, call: Call, model: LiveModel, desk: Desk) -> None:
+        self._call, self._model, self._desk = call, model, desk
+        self._caller, self._account = Caller(is_stream=True), desk.account_for(call)
+        self._served: Served | None = None
+        self._pending: asyncio.Queue[_Pending | None] = asyncio.Queue()
+        self._replied = asyncio.Event()
+
+    async def answer(self) -> None:
+        reading = asyncio.create_task(self._read_all())
+        try:
+            while await self._reply():
+                pass
+            await reading  # a bad message ends the stream, after the replies to those before it
+        finally:
+            reading.cancel()
+            while not self._pending.empty():
+                if pending := self._pending.get_nowait():
+                    pending.labels.cancel()
+
+    async def _read_all(self) -> None:
+        try:
+            while cost := await self._read():
+                while self._pending.qsize() >= AHEAD_MESSAGES or self._account.held > AHEAD_BYTES:
+                    self._replied.clear()
+                    await self._replied.wait()
+                await self._account.room_for(cost)  # the next is likely to be as large
+        finally:
+            self._pending.put_nowait(None)
+
+    async def _read(self) -> int:
+        """The message's cost, or 0 after the last."""
+        if (message := await self._call.read()) is None:
+            return 0
+        arrived, runner_up = time.perf_counter(), message.runner_up
+        self._served = self._served or self._model.get(message.revision)
+        labeler = self._served.labeler
+        items = unpack_views(message.views, labeler.intake, self._desk.limits)
+        request = Request(labeler, items, message.embeddings)
+        del message
+        await self._account.wait_and_take(cost := request.cost)
+        labels = self._desk.batcher.submit(self._caller, request)
+        self._pending.put_nowait(_Pending(labels, cost, arrived, runner_up))
+        return cost
+
+    async def _reply(self) -> bool:
+        if not (pending := await self._pending.get()):
+            return False
+        await self._call.write(pack_labels(await pending.labels, pending.runner_up))
+        self._account.give_back(pending.cost)
+        self._replied.set()
+        self._call.gate.metrics.request("AssignStream", "OK", time.perf_counter() - pending.arrived)
+        return True
