@@ -12,6 +12,7 @@ from common import print_table
 from PIL import Image
 
 from dcspc.protos import labeler_pb2 as pb
+from dcspc.serve.allocator import reuse_large_blocks
 
 ASSIGN, WATCH = "/dcspc.v1.Labeler/Assign", "/grpc.health.v1.Health/Watch"
 MEBIBYTE = 2**20
@@ -92,4 +93,5 @@ async def misbehave(address, token, seconds):
 
 
 if __name__ == "__main__":
+    reuse_large_blocks()  # or paging in its own requests would take much of a core
     asyncio.run(misbehave(sys.argv[1], sys.argv[2], float(sys.argv[3])))

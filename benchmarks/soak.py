@@ -2,10 +2,12 @@
 
 import asyncio
 import io
+import os
 import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import contextmanager
 
 import grpc
 import numpy as np
@@ -128,39 +130,46 @@ async def ordinary_callers(address, cases, seconds, rate=None):
     return dict(outcomes), *(round(one) for one in 1000 * np.percentile(latencies, [50, 99]))
 
 
+@contextmanager
+def bad_callers(address, niceness):
+    """Gives a list, which then gets their table."""
+    command = [sys.executable, HERE / "bad_callers.py", address, TOKEN, str(CROWDED_SECONDS + 60)]
+    pipes, printed = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}, []
+    with subprocess.Popen(command, preexec_fn=lambda: os.nice(niceness), **pipes) as process:
+        process.stdout.readline()  # its files are made
+        yield printed
+        printed.append(process.communicate()[0])
+
+
 def beside_bad_callers(cases, models):
+    """They copy hundreds of megabytes a second on the server's own cores, as callers on other
+    machines would not. So they run once at its priority, and once below it."""
     (token_file := WORK / "token").write_text(TOKEN)
     with memory_cap(CAP_BYTES) as cap:
         process, address = start_server(
             models[0], "--device", "cpu", "--token-file", token_file, preexec_fn=cap.enter
         )
-        command = [
-            sys.executable,
-            HERE / "bad_callers.py",
-            address,
-            TOKEN,
-            str(CROWDED_SECONDS + 60),
-        ]
-        bad = None
+
+        def measure(seconds, rate=None):
+            return asyncio.run(ordinary_callers(address, cases, seconds, rate))
+
         try:
-            rate = asyncio.run(ordinary_callers(address, cases, 10)) / 2
-            quiet = asyncio.run(ordinary_callers(address, cases, QUIET_SECONDS, rate))
-            bad = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-            )
-            bad.stdout.readline()  # its files are made
-            crowded = asyncio.run(ordinary_callers(address, cases, CROWDED_SECONDS, rate))
-            peak, asked = cap.peak(), time.monotonic()
-            process.terminate()
-            code, took = process.wait(60), time.monotonic() - asked
-            what_they_got = bad.communicate()[0]
+            rate = measure(10) / 2
+            rows = [["Alone", *measure(QUIET_SECONDS, rate)]]
+            with bad_callers(address, 0) as level:
+                rows.append(["Beside the bad callers", *measure(CROWDED_SECONDS, rate)])
+            with bad_callers(address, 10) as lower:
+                rows.append(["Beside them at nice 10", *measure(CROWDED_SECONDS, rate)])
+                peak, asked = cap.peak(), time.monotonic()
+                process.terminate()
+                code, took = process.wait(60), time.monotonic() - asked
         finally:
-            for one in filter(None, (process, bad)):
-                one.kill()
-                one.wait()
-    header = [f"Ordinary requests, {rate:.0f} a second", "Outcomes", "Median ms", "p99 ms"]
-    print_table(header, [["Alone", *quiet], ["Beside the bad callers", *crowded]])
-    print(what_they_got)
+            process.kill()
+            process.wait()
+    print_table(
+        [f"Ordinary requests, {rate:.0f} a second", "Outcomes", "Median ms", "p99 ms"], rows
+    )
+    print(*level, *lower)
     print(f"Peak memory: {peak / 1e6:.0f} MB of {CAP_BYTES / 1e6:.0f}.")
     print(f"SIGTERM, with the bad callers still at work: exit code {code} after {took:.1f} s.")
 

@@ -1,7 +1,9 @@
 import gc
 import logging
 import signal
+import sys
 import threading
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +13,7 @@ from . import options
 from .options import say
 
 OR_LESS = ", or less under a memory limit."
+QUIET_SECONDS = 2.0
 
 
 def serve(
@@ -54,7 +57,10 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a model through gRPC, and follow changes to its folder."""
-    from ..core.machine import return_freed_memory
+    from ..serve import allocator
+
+    allocator.reuse_large_blocks()
+    from ..core.machine import free_memory, usable_memory
     from ..serve import Limits, Server
     from ..serve.access import read_token
 
@@ -62,7 +68,6 @@ def serve(
     log.setLevel(logging.INFO)
     for handler in log.handlers:
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-    return_freed_memory()
     limits = {
         "message_bytes": max_message_mib and max_message_mib * 2**20,
         "images": max_images,
@@ -92,6 +97,7 @@ def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     with server:
+        sys.setswitchinterval(0.001)  # the event loop gives up the GIL often, and waits for it
         gc.freeze()  # or every full collection would walk all that was imported, and stall calls
         say(f"Running on {server.labeler.describe_device()}.")
         say(f"Limits: {server.limits}.")
@@ -99,6 +105,10 @@ def serve(
             say(f"Metrics are on port {server.metrics_port}.")
         scheme = "grpcs" if tls_cert else "grpc"
         say(f"Serving model {server.labeler.manifest.model_id} at {scheme}://{server.address}")
-        while not stopping.wait(0.5):  # a signal that another thread receives wakes no wait
-            pass
+        released = 0.0
+        while not stopping.wait(0.25):  # a signal that another thread receives wakes no wait
+            has_calmed = released < server.last_large_work + QUIET_SECONDS < time.monotonic()
+            if has_calmed or free_memory() < usable_memory() // 3:
+                allocator.release_free_blocks()
+                released = time.monotonic()
         say("Stopping, once the calls in flight are answered.")

@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, wraps
+from typing import ParamSpec, TypeVar
 
 from .errors import ImageError
 from .machine import usable_cores, usable_memory
@@ -15,10 +16,12 @@ from .machine import usable_cores, usable_memory
 MEBIBYTE = 2**20
 NEGLIGIBLE = MEBIBYTE // 2
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 Grant = Callable[[int], AbstractContextManager[object]]  # holds so many bytes, or raises
 
 _grant: ContextVar[Grant | None] = ContextVar("grant", default=None)
-_claims: ContextVar[ExitStack | None] = ContextVar("claims", default=None)
+_claims: ContextVar[list[ExitStack] | None] = ContextVar("claims", default=None)
 
 
 class NotHere(BaseException):
@@ -74,22 +77,28 @@ def granted_by(grant: Grant) -> Iterator[None]:
         _grant.reset(token)
 
 
-@contextmanager
-def one_image() -> Iterator[None]:
-    """Decorates a function that decodes an image and returns something small."""
-    with ExitStack() as claims:
+def one_image(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a function that decodes an image and returns something small. It frees the claim."""
+
+    @wraps(function)
+    def holding(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        claims: list[ExitStack] = []
         token = _claims.set(claims)
         try:
-            yield
+            return function(*arguments, **named)
         finally:
             _claims.reset(token)
+            for held in claims:
+                held.close()
+
+    return holding
 
 
 def claim(size: int) -> None:
-    """Held until the function around it returns."""
-    if size > NEGLIGIBLE and (claims := _claims.get()):
-        _claims.set(None)  # to wait for more while holding some could be for ever
-        claims.enter_context((_grant.get() or process_budget().grant)(size))
+    """Only the first counts: to wait for more while holding some could be for ever."""
+    if size > NEGLIGIBLE and (claims := _claims.get()) is not None and not claims:
+        claims.append(held := ExitStack())
+        held.enter_context((_grant.get() or process_budget().grant)(size))
 
 
 def claim_values(pixels: int, bands: int, value_bytes: int, frames: int = 1) -> None:

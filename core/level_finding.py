@@ -99,7 +99,7 @@ def _scan(
     """Of each readable image. The last is the share that `stated` clips, if it is about it."""
     decode = reading.decoder()
 
-    @one_image()
+    @one_image
     def look_at(item: object) -> tuple[Family, Extremes, float | None]:
         values = reading.chosen(as_raster(decode(item))).values
         seen = Extremes.of(values)

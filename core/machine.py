@@ -1,9 +1,7 @@
 """The cores and memory that this process may use. In a container, they are not the host's."""
 
-import ctypes
 import math
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -27,15 +25,6 @@ def free_memory() -> int:
     return min(
         psutil.virtual_memory().available, usable_memory() - psutil.Process().memory_info().rss
     )
-
-
-def return_freed_memory() -> None:
-    """For a process of our own. Once glibc has freed a large block, it keeps such blocks for each
-    thread that used one, and so the process outgrows what it really holds."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2 * 2**20)
-        ctypes.CDLL(None).mallopt(trim_threshold, 8 * 2**20)
 
 
 @cache

@@ -116,7 +116,7 @@ class Preparation(BaseModel):
                 "a batch of images. Reshape it to (N, H, W), (N, H, W, C) or (N, C, H, W)."
             )
 
-    @one_image()
+    @one_image
     def prepare(self, item: Item | Sample, max_pixels: int = MAX_PIXELS) -> Pixels:
         """uint8 (H, W, C), or an ImageError."""
         if isinstance(item, np.ndarray) and self._is_ready(item, item.shape):

@@ -103,7 +103,7 @@ def survey(source: Source, stated: Stated = NOTHING_STATED) -> Survey:
     )
 
 
-@one_image()
+@one_image
 def _glance(reading: Reading, item: object) -> _Glance | str:
     try:
         picture = reading.decoder(GLANCE_SIDE)(item)

@@ -22,7 +22,7 @@ def thumbnails(source: Source, rows: Iterable[int], intake: Intake) -> dict[int,
     wanted = sorted(set(rows))
     allowance = TOTAL_BYTES * 3 // 4 // max(1, len(wanted))  # base64 adds a third
 
-    @one_image()
+    @one_image
     def make(item: Item) -> str:
         try:
             image = intake.picture(item, SIDE).copy()

@@ -8,6 +8,8 @@ import asyncio
 import sys
 import time
 from dataclasses import dataclass, field
+from itertools import filterfalse
+from operator import attrgetter
 from typing import Any
 
 import grpc
@@ -19,7 +21,10 @@ from .limits import MEBIBYTE, Limits
 WINDOW_BYTES = MEBIBYTE  # what a caller can send of a message that is not being read
 FRAMING_BYTES = 512  # a bound on a call's headers; a hundredth more covers frames and TLS
 LOOK_EVERY_SECONDS = 0.01
+IDLE_A_LOOK = 3
 STALLED_SECONDS = 30.0
+HUGE_BYTES = 9 * MEBIBYTE  # a `Client` sends more only for a single file
+HUGE_BYTES_A_SECOND = 200 * MEBIBYTE
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -35,18 +40,25 @@ class _Read:
 
 @dataclass(slots=True)
 class _Connection:
+    name: str
     reads: list[_Read] = field(default_factory=list)
     explained: int = 0  # of its bytes: those of whole messages, and those thrown away
     held: int = 0  # the rest, at the last look
-    peer: sockets.Peer | None = None
+    large_since: float = 0.0  # when it last held little, or finished a message
+    looked_at: float = 0.0
+    descriptor: int | None = None
+
+    def is_idle(self) -> bool:
+        return self.held <= WINDOW_BYTES and self.reads[-1].is_stream
 
 
 class Arrivals:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._connections: dict[str, _Connection] = {}
-        self._descriptors: dict[sockets.Peer, int] = {}
-        self._waiting = 0
+        self._waiting = self._in_line = 0  # reads, and bytes of whole messages
+        self._next_turn = self._last_ordinary = 0.0
+        self.last_large = 0.0  # when a large message came, or part of one
         self._is_crowded = asyncio.Event()
 
     async def read(self, context: Context, is_stream: bool, is_anonymous: bool) -> bytes | None:
@@ -69,10 +81,19 @@ class Arrivals:
             if isinstance(message, bytes):
                 connection.explained += len(message) + len(message) // 100 + FRAMING_BYTES
                 connection.reads.remove(read)
+                connection.large_since = time.monotonic()
             elif not read.refusal:
                 self._measure(connection)
                 self._drop(connection, read)
-        return message if isinstance(message, bytes) else None
+        if not isinstance(message, bytes):
+            return None
+        if len(message) > WINDOW_BYTES:
+            self.last_large = time.monotonic()
+        if len(message) > HUGE_BYTES:
+            await self._take_turn(len(message))
+        elif not is_anonymous:
+            self._last_ordinary = time.monotonic()
+        return message
 
     def left_unread(self, context: Context) -> None:
         self._connection_of(context).explained += WINDOW_BYTES
@@ -93,69 +114,95 @@ class Arrivals:
                 await self._is_crowded.wait()
                 continue
             cutoff = time.monotonic() - LOOK_EVERY_SECONDS
-            slow = {
-                name: one
-                for name, one in self._connections.items()
+            slow = [
+                one
+                for one in self._connections.values()
                 if one.reads and one.reads[0].started < cutoff
-            }
-            if any(one.peer is None for one in slow.values()):
-                self._descriptors = await asyncio.to_thread(sockets.connections_to, port)
-                for name, one in slow.items():
-                    one.peer = sockets.peer_of(name)
-            for connection in slow.values():
-                self._measure(connection)
-            self._make_room(list(slow.values()))
+            ]
+            self._look_at(slow, port)
+            self._make_room(slow)
+
+    def _look_at(self, connections: list[_Connection], port: int) -> None:
+        """Idle streams are many, so only a few are looked at, unless one of them has woken."""
+        if unknown := [one for one in connections if one.descriptor is None]:
+            descriptors = sockets.connections_to(port)
+            for one in unknown:
+                one.descriptor = descriptors.get(sockets.peer_of(one.name))
+        idle = sorted(filter(_Connection.is_idle, connections), key=attrgetter("looked_at"))
+        for one in [*filterfalse(_Connection.is_idle, connections), *idle[:IDLE_A_LOOK]]:
+            self._measure(one)
+        if not all(map(_Connection.is_idle, idle[:IDLE_A_LOOK])):
+            for one in idle[IDLE_A_LOOK:]:
+                self._measure(one)
+
+    async def _take_turn(self, size: int) -> None:
+        """Copying a huge message stalls the loop, so other callers are let in between two."""
+        if (now := time.monotonic()) > self._last_ordinary + 1:
+            return
+        turn = max(now, self._next_turn)
+        self._next_turn = turn + size / HUGE_BYTES_A_SECOND
+        self._in_line += size
+        try:
+            await asyncio.sleep(turn - now)
+        finally:
+            self._in_line -= size
 
     def _make_room(self, connections: list[_Connection]) -> None:
         """The newest large message gives way, so that older ones get through."""
         stalled = time.monotonic() - STALLED_SECONDS
 
-        def claim_to_stay(read: _Read) -> tuple[bool, ...]:
-            return not read.is_anonymous, read.is_stream or read.started > stalled
+        def claim_to_stay(pair: tuple[_Connection, _Read]) -> tuple[float, ...]:
+            since, read = pair[0].large_since, pair[1]  # a stream cannot be tried again
+            return not read.is_anonymous, since > stalled, read.is_stream, -since, -read.started
 
-        while sum(one.held for one in connections) > self._limits.arriving_bytes:
+        while self._in_line + sum(one.held for one in connections) > self._limits.arriving_bytes:
             large = [one for one in connections if one.held > WINDOW_BYTES]
-            reads = [(one, read) for one in large or connections for read in one.reads]
-            if not reads:
+            if not large and not self._in_line:
+                large = connections
+            if not (reads := [(one, read) for one in large for read in one.reads]):
                 return
-            connection, read = min(
-                reads, key=lambda pair: (*claim_to_stay(pair[1]), -pair[1].started)
-            )
             refusal = LimitError("Too many large requests are arriving at once. Try again shortly.")
-            self._refuse(connection, read, refusal)
+            self._refuse(*min(reads, key=claim_to_stay), refusal)
 
     def _refuse(self, connection: _Connection, read: _Read, refusal: DcspcError) -> None:
         self._drop(connection, read)
         read.refusal = refusal
         read.task.cancel()
 
-    @staticmethod
-    def _drop(connection: _Connection, read: _Read) -> None:
+    def _drop(self, connection: _Connection, read: _Read) -> None:
         """Its part of the connection's bytes is not known, so reads of one kind count the same."""
+        if connection.held > WINDOW_BYTES:
+            self.last_large = time.monotonic()
         share = connection.held // sum(one.is_stream == read.is_stream for one in connection.reads)
         connection.reads.remove(read)
         connection.held -= share
         connection.explained += share
 
     def _measure(self, connection: _Connection) -> None:
-        peer, received = connection.peer, None
-        if peer and peer in self._descriptors:
-            received = sockets.bytes_received(self._descriptors[peer], peer)
+        received, connection.looked_at = None, time.monotonic()
+        if connection.descriptor is not None:
+            received = sockets.bytes_received(
+                connection.descriptor, sockets.peer_of(connection.name)
+            )
         if received is None:
-            connection.held = 0
+            connection.held, connection.descriptor = 0, None  # closed, or its port is used anew
             return
         most = len(connection.reads) * self._limits.message_bytes
+        if connection.held <= WINDOW_BYTES:
+            connection.large_since = time.monotonic()
         connection.held = min(max(0, received - connection.explained), most)
         connection.explained = received - connection.held
 
     def _could_overflow(self) -> bool:
-        return self._waiting * self._limits.message_bytes > self._limits.arriving_bytes
+        return (
+            self._in_line + self._waiting * self._limits.message_bytes > self._limits.arriving_bytes
+        )
 
     def _connection_of(self, context: Context) -> _Connection:
         name = context.peer()
         # The least recently used comes first, and is forgotten once it cannot still be open.
         known = self._connections.pop(name, None)
-        connection = self._connections[name] = known or _Connection()
+        connection = self._connections[name] = known or _Connection(name)
         if len(self._connections) > 2 * self._limits.connections:
             idle = (one for one, other in self._connections.items() if not other.reads)
             self._connections.pop(next(idle, name), None)

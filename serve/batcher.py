@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
+import numpy as np
+
 from ..core.decoding_memory import NotHere
 from ..core.intake import Prepared
 from ..core.labels import Labels
@@ -13,7 +15,7 @@ from .limits import Limits
 from .slow_lane import SlowLane, only_quick_decoding
 from .turns import Caller, Job, Piece, Request, Turns
 
-MOST_CALLS = 4  # of a quick model, in one batch
+MOST_CALLS = 4  # of the model, in one batch that needs no decoding
 
 _Ready = tuple[Piece, Prepared, list[str]]
 _Outcome = tuple[Piece, Labels | Exception | None]  # None for a piece that is for the slow lane
@@ -32,7 +34,7 @@ class Batcher:
         self._turns, self._running = Turns(), 0
         self._dispatch_is_due = False
         self._crowd = Crowd(self._dispatch)
-        self._slow_lane = SlowLane(workers, limits)
+        self.slow_lane = SlowLane(workers, limits)
         self._slow_tasks: set[asyncio.Task[None]] = set()
         self._batches: SimpleQueue[list[Piece] | None] = SimpleQueue()
         self._workers = [threading.Thread(target=self._work, daemon=True) for _ in range(workers)]
@@ -74,14 +76,16 @@ class Batcher:
         turns, workers = self._turns, len(self._workers)
         # One batch lies ready for each worker, so that none waits for the loop.
         while turns.jobs and self._running < 2 * workers:
-            labeler = turns.next_job().labeler
+            job = turns.next_job()
+            labeler = job.labeler
             is_small = 2 * turns.weight < labeler.batch_size
             if is_small and (self._running or self._crowd.expects_more(turns.jobs)):
                 return
             self._crowd.stop_waiting()
             self._running += 1
             # Under load, several calls' worth go to a worker at once, to spare the loop.
-            most = 1 if labeler.has_large_images else MOST_CALLS
+            is_quick = isinstance(job.items, np.ndarray) and not labeler.has_large_images
+            most = MOST_CALLS if is_quick else 1
             calls = min(max(turns.weight // (labeler.batch_size * workers), 1), most)
             self._batches.put(turns.take(labeler.batch_size * calls))
 
@@ -143,10 +147,10 @@ class Batcher:
 
     async def _label_slowly(self, job: Job, rows: range) -> None:
         try:
-            with self._slow_lane.entered_by(job.caller) as share:
+            with self.slow_lane.entered_by(job.caller) as share:
                 for row in rows:
                     async with share:
-                        if not (prepared := await self._slow_lane.prepare(job, row)):
+                        if not (prepared := await self.slow_lane.prepare(job, row)):
                             return
                         result = self._loop.create_future()
                         self._enqueue(

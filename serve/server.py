@@ -93,6 +93,11 @@ class Server:
         """The model being served now."""
         return self._model.current.labeler
 
+    @property
+    def last_large_work(self) -> float:
+        """When a large request or image last took memory, by `time.monotonic`."""
+        return max(self._gate.arrivals.last_large, self._batcher.slow_lane.last_used)
+
     def start(self) -> Self:
         """Returns once the port is open."""
         started: Future[None] = Future()
@@ -116,11 +121,11 @@ class Server:
     async def _serve(self, started: Future[None]) -> None:
         async with AsyncExitStack() as cleanup:
             try:
-                server, gate, probes = await self._open(cleanup)
+                server, probes = await self._open(cleanup)
             except Exception as error:
                 started.set_exception(error)
                 return
-            for chore in (self._model.follow(), gate.arrivals.watch(self.port)):
+            for chore in (self._model.follow(), self._gate.arrivals.watch(self.port)):
                 cleanup.callback(asyncio.create_task(chore).cancel)
             started.set_result(None)
             grace = await asyncio.wrap_future(self._stopping)
@@ -128,16 +133,16 @@ class Server:
             stopping = asyncio.create_task(server.stop(grace))
             while not stopping.done():
                 await asyncio.wait([stopping], timeout=SILENT_SECONDS)
-                gate.arrivals.end_streams_silent_for(SILENT_SECONDS)
+                self._gate.arrivals.end_streams_silent_for(SILENT_SECONDS)
 
-    async def _open(self, cleanup: AsyncExitStack) -> tuple[grpc.aio.Server, Gate, Probes]:
+    async def _open(self, cleanup: AsyncExitStack) -> tuple[grpc.aio.Server, Probes]:
         _check_free(self.host, self.port)
         metrics = Metrics()
         if self.metrics_port is not None:
             metrics.start(self.host, self.metrics_port)
             cleanup.callback(metrics.stop)
             self.metrics_port = metrics.port
-        batcher = Batcher(self.labeler.threads, self.limits, metrics.batch)
+        batcher = self._batcher = Batcher(self.labeler.threads, self.limits, metrics.batch)
         cleanup.callback(batcher.close)
         metrics.gauge("queued_images", "Images waiting or running.", lambda: batcher.queued_images)
         desk = Desk(batcher, self.limits)
@@ -146,7 +151,7 @@ class Server:
         )
 
         server = grpc.aio.server(options=_options(self.limits))
-        gate = Gate(server, self._token, self.limits, metrics)
+        gate = self._gate = Gate(server, self._token, self.limits, metrics)
         LabelerService(self._model, desk).add_to(gate)
         InferenceService(self.name, self._model, desk).add_to(gate)
         probes = Probes(gate, SERVICE.full_name)
@@ -155,7 +160,7 @@ class Server:
         else:
             self.port = server.add_insecure_port(self.address)
         await server.start()
-        return server, gate, probes
+        return server, probes
 
 
 def _options(limits: Limits) -> list[tuple[str, int]]:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -42,6 +43,7 @@ class SlowLane:
         most = limits.decoding_bytes
         self._budget = Budget(min(default_shared_bytes(), most), most)
         self._threads = asyncio.Semaphore(MOST_THREADS)
+        self.last_used = 0.0
         self._pieces = Counter[Caller]()
         self._shares: dict[Caller, asyncio.Semaphore] = {}
 
@@ -70,6 +72,7 @@ class SlowLane:
             arguments = (job, job.items[row : row + 1], outcome)
             # A decoder cannot be interrupted, and the process must be able to end without it.
             threading.Thread(target=self._prepare, args=arguments, daemon=True).start()
+            self.last_used = time.monotonic()
             return await asyncio.wrap_future(outcome)
 
     def _prepare(
@@ -78,6 +81,7 @@ class SlowLane:
         if sys.platform == "linux":  # where a priority belongs to one thread
             with suppress(OSError):
                 os.nice(NICENESS)
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         try:
             with granted_by(partial(self._budget.grant, is_wanted=lambda: not job.result.done())):
                 outcome.set_result(job.labeler.intake.prepare_all(items, self._limits.pixels))
@@ -85,3 +89,4 @@ class SlowLane:
             outcome.set_result(None)
         except Exception as error:
             outcome.set_exception(error)
+        self.last_used = time.monotonic()
