@@ -27,7 +27,7 @@ def request_of(*files):
     return pb.AssignRequest(views=[pb.Images(files=pb.Files(contents=files))]).SerializeToString()
 
 
-async def misbehave(address, token, seconds):
+async def misbehave(address, token, seconds, bursts):
     outcomes = defaultdict(Counter)
     large, small = png("RGB", 5000, 5000), png("L", 28, 28)
     absurd = request_of(png("1", 16_000, 16_000), png("1", 70_000_000, 1), small)
@@ -66,7 +66,8 @@ async def misbehave(address, token, seconds):
     callers = [
         *(repeat("Eight 25-megapixel PNGs", request_of(*[large] * 8), 0.1) for _ in range(3)),
         repeat("PNGs of 256 megapixels and 70,000,000 x 1", absurd, 0.5),
-        *(repeat("28 MiB, from eight callers", heavy, 5) for _ in range(8)),
+        repeat("A file of 28 MiB", heavy, 2),
+        *(repeat("Bursts of eight such files", heavy, 5) for _ in range(8 * bursts)),
         repeat("200 large PNGs, abandoned", request_of(*[large] * 200), 1, patience=0.5),
         repeat("4,096 small PNGs, abandoned", request_of(*[small] * 4096), 1, patience=0.05),
         *(repeat("60 MiB with a wrong token", heavier, 2, token="wrong") for _ in range(16)),
@@ -94,4 +95,4 @@ async def misbehave(address, token, seconds):
 
 if __name__ == "__main__":
     reuse_large_blocks()  # or paging in its own requests would take much of a core
-    asyncio.run(misbehave(sys.argv[1], sys.argv[2], float(sys.argv[3])))
+    asyncio.run(misbehave(sys.argv[1], sys.argv[2], float(sys.argv[3]), "--bursts" in sys.argv))

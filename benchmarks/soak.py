@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import os
 import subprocess
 import sys
 import time
@@ -131,19 +130,17 @@ async def ordinary_callers(address, cases, seconds, rate=None):
 
 
 @contextmanager
-def bad_callers(address, niceness):
+def bad_callers(address, *options):
     """Gives a list, which then gets their table."""
     command = [sys.executable, HERE / "bad_callers.py", address, TOKEN, str(CROWDED_SECONDS + 60)]
     pipes, printed = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}, []
-    with subprocess.Popen(command, preexec_fn=lambda: os.nice(niceness), **pipes) as process:
+    with subprocess.Popen([*command, *options], **pipes) as process:
         process.stdout.readline()  # its files are made
         yield printed
         printed.append(process.communicate()[0])
 
 
 def beside_bad_callers(cases, models):
-    """They copy hundreds of megabytes a second on the server's own cores, as callers on other
-    machines would not. So they run once at its priority, and once below it."""
     (token_file := WORK / "token").write_text(TOKEN)
     with memory_cap(CAP_BYTES) as cap:
         process, address = start_server(
@@ -156,10 +153,10 @@ def beside_bad_callers(cases, models):
         try:
             rate = measure(10) / 2
             rows = [["Alone", *measure(QUIET_SECONDS, rate)]]
-            with bad_callers(address, 0) as level:
+            with bad_callers(address) as steady:
                 rows.append(["Beside the bad callers", *measure(CROWDED_SECONDS, rate)])
-            with bad_callers(address, 10) as lower:
-                rows.append(["Beside them at nice 10", *measure(CROWDED_SECONDS, rate)])
+            with bad_callers(address, "--bursts") as bursting:
+                rows.append(["And their bursts", *measure(CROWDED_SECONDS, rate)])
                 peak, asked = cap.peak(), time.monotonic()
                 process.terminate()
                 code, took = process.wait(60), time.monotonic() - asked
@@ -169,7 +166,7 @@ def beside_bad_callers(cases, models):
     print_table(
         [f"Ordinary requests, {rate:.0f} a second", "Outcomes", "Median ms", "p99 ms"], rows
     )
-    print(*level, *lower)
+    print(*steady, *bursting)
     print(f"Peak memory: {peak / 1e6:.0f} MB of {CAP_BYTES / 1e6:.0f}.")
     print(f"SIGTERM, with the bad callers still at work: exit code {code} after {took:.1f} s.")
 

@@ -37,7 +37,7 @@ class Budget:
         self._taken, self._changed = 0, threading.Condition()
 
     @contextmanager
-    def grant(self, size: int, is_wanted: Callable[[], bool] = lambda: True) -> Iterator[None]:
+    def grant(self, size: int) -> Iterator[None]:
         if size > self.most:
             raise ImageError(
                 f"would take about {size // MEBIBYTE:,} MiB to decode, and the memory limit leaves "
@@ -45,8 +45,6 @@ class Budget:
             )
         with self._changed:
             self._changed.wait_for(lambda: not self._taken or self._taken + size <= self.shared)
-            if not is_wanted():
-                raise NotHere
             self._taken += size
         try:
             with self.beyond_shared if size > self.shared else nullcontext():

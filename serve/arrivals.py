@@ -107,20 +107,18 @@ class Arrivals:
     async def watch(self, port: int) -> None:
         if sys.platform != "linux":
             return
+        last_look = 0.0
         while True:
             await asyncio.sleep(LOOK_EVERY_SECONDS)
             if not self._could_overflow():
                 self._is_crowded.clear()
                 await self._is_crowded.wait()
                 continue
-            cutoff = time.monotonic() - LOOK_EVERY_SECONDS
-            slow = [
-                one
-                for one in self._connections.values()
-                if one.reads and one.reads[0].started < cutoff
-            ]
+            reading = [one for one in self._connections.values() if one.reads]
+            slow = [one for one in reading if one.reads[0].started < last_look]
             self._look_at(slow, port)
-            self._make_room(slow)
+            self._make_room(slow, last_look)
+            last_look = time.monotonic()
 
     def _look_at(self, connections: list[_Connection], port: int) -> None:
         """Idle streams are many, so only a few are looked at, unless one of them has woken."""
@@ -147,19 +145,35 @@ class Arrivals:
         finally:
             self._in_line -= size
 
-    def _make_room(self, connections: list[_Connection]) -> None:
-        """The newest large message gives way, so that older ones get through."""
+    def _make_room(self, connections: list[_Connection], before: float) -> None:
+        """The newest large message gives way, so that older ones get through.
+
+        A stream cannot be tried again, so it is ended only at twice the limit.
+        """
         stalled = time.monotonic() - STALLED_SECONDS
 
         def claim_to_stay(pair: tuple[_Connection, _Read]) -> tuple[float, ...]:
-            since, read = pair[0].large_since, pair[1]  # a stream cannot be tried again
-            return not read.is_anonymous, since > stalled, read.is_stream, -since, -read.started
+            connection, read = pair
+            return (
+                not read.is_anonymous,
+                connection.large_since > stalled,
+                connection.held <= HUGE_BYTES,
+                read.is_stream,
+                -connection.large_since,
+                -read.started,
+            )
 
-        while self._in_line + sum(one.held for one in connections) > self._limits.arriving_bytes:
+        limit = self._limits.arriving_bytes
+        while (total := self._in_line + sum(one.held for one in connections)) > limit:
             large = [one for one in connections if one.held > WINDOW_BYTES]
-            if not large and not self._in_line:
-                large = connections
-            if not (reads := [(one, read) for one in large for read in one.reads]):
+            reads = [
+                (one, read)
+                for one in (large if large or self._in_line else connections)
+                for read in one.reads
+                if read.started < before  # or it may be a small one that has come whole
+                and (not read.is_stream or read.is_anonymous or total > 2 * limit)
+            ]
+            if not reads:
                 return
             refusal = LimitError("Too many large requests are arriving at once. Try again shortly.")
             self._refuse(*min(reads, key=claim_to_stay), refusal)

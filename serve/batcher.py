@@ -1,8 +1,11 @@
 """Merges the requests of many callers into batches, and runs them off the event loop."""
 
 import asyncio
+import math
 import threading
+import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from queue import SimpleQueue
 
 import numpy as np
@@ -16,6 +19,8 @@ from .slow_lane import SlowLane, only_quick_decoding
 from .turns import Caller, Job, Piece, Request, Turns
 
 MOST_CALLS = 4  # of the model, in one batch that needs no decoding
+TINY_FILE_BYTES = 4096
+LOAD_SECONDS = 0.5
 
 _Ready = tuple[Piece, Prepared, list[str]]
 _Outcome = tuple[Piece, Labels | Exception | None]  # None for a piece that is for the slow lane
@@ -32,9 +37,11 @@ class Batcher:
         self._limits, self._on_batch = limits, on_batch
         self._loop = asyncio.get_running_loop()
         self._turns, self._running = Turns(), 0
+        self._busy = (0.0, time.monotonic())  # a running mean of the load, and when it was so
         self._dispatch_is_due = False
         self._crowd = Crowd(self._dispatch)
-        self.slow_lane = SlowLane(workers, limits)
+        self.slow_lane = SlowLane(workers, limits, self._load)
+        self._tiny_turn = threading.Lock()
         self._slow_tasks: set[asyncio.Task[None]] = set()
         self._batches: SimpleQueue[list[Piece] | None] = SimpleQueue()
         self._workers = [threading.Thread(target=self._work, daemon=True) for _ in range(workers)]
@@ -74,20 +81,31 @@ class Batcher:
     def _dispatch(self) -> None:
         self._dispatch_is_due = False
         turns, workers = self._turns, len(self._workers)
-        # One batch lies ready for each worker, so that none waits for the loop.
-        while turns.jobs and self._running < 2 * workers:
+        while turns.jobs:
             job = turns.next_job()
             labeler = job.labeler
+            # Quick batches lie ready, so that no worker waits for the loop. A slow one that did
+            # would only be one more for a small request to wait for.
+            is_quick = isinstance(job.items, np.ndarray) and not labeler.has_large_images
+            if self._running >= workers * (2 if is_quick else 1):
+                return
             is_small = 2 * turns.weight < labeler.batch_size
             if is_small and (self._running or self._crowd.expects_more(turns.jobs)):
                 return
             self._crowd.stop_waiting()
-            self._running += 1
+            self._count_running(+1)
             # Under load, several calls' worth go to a worker at once, to spare the loop.
-            is_quick = isinstance(job.items, np.ndarray) and not labeler.has_large_images
             most = MOST_CALLS if is_quick else 1
             calls = min(max(turns.weight // (labeler.batch_size * workers), 1), most)
             self._batches.put(turns.take(labeler.batch_size * calls))
+
+    def _count_running(self, change: int) -> None:
+        self._busy = self._load(), time.monotonic()
+        self._running += change
+
+    def _load(self) -> float:
+        (before, since), now = self._busy, min(1, self._running / len(self._workers))
+        return now + (before - now) * math.exp((since - time.monotonic()) / LOAD_SECONDS)
 
     def _work(self) -> None:
         while batch := self._batches.get():
@@ -102,15 +120,21 @@ class Batcher:
                 if (job := piece.job).result.done():
                     continue
                 try:
-                    prepare = job.labeler.intake.prepare_all
-                    ready.append(
-                        (piece, *(job.prepared or prepare(piece.items, self._limits.pixels)))
-                    )
+                    ready.append((piece, *(job.prepared or self._prepare(piece))))
                 except NotHere:
                     outcomes.append((piece, None))
                 except Exception as error:
                     outcomes.append((piece, error))
         return outcomes + self._label(ready) if ready else outcomes
+
+    def _prepare(self, piece: Piece) -> tuple[Prepared, list[str]]:
+        """Opening a tiny file is nearly all Python. Threads that do so together only pass the GIL
+        back and forth, so they take turns, and run the model meanwhile."""
+        are_tiny = not isinstance(piece.items, np.ndarray) and all(
+            isinstance(item, bytes) and len(item) < TINY_FILE_BYTES for item in piece.items
+        )
+        with self._tiny_turn if are_tiny else nullcontext():
+            return piece.job.labeler.intake.prepare_all(piece.items, self._limits.pixels)
 
     def _label(self, ready: list[_Ready]) -> list[_Outcome]:
         joined = Prepared.join([prepared for _, prepared, _ in ready])
@@ -133,7 +157,7 @@ class Batcher:
         return outcomes
 
     def _deliver(self, outcomes: list[_Outcome]) -> None:
-        self._running -= 1
+        self._count_running(-1)
         self._dispatch()
         for (job, start, items), outcome in outcomes:
             if outcome is not None:

@@ -28,8 +28,8 @@ class Limits:
 
     @property
     def arriving_bytes(self) -> int:
-        """Of messages that have partly come."""
-        return 2 * max(self.message_bytes, 8 * MEBIBYTE)
+        """Of messages that have partly come. The largest always fits, beside a few others."""
+        return max(self.queued_bytes // 3, self.message_bytes + 8 * MEBIBYTE)
 
     @property
     def heavy_calls(self) -> int:

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
@@ -21,6 +21,8 @@ from .turns import Caller, Job
 QUICK_BYTES = 16 * MEBIBYTE  # of decoding in one batch: two megapixels, or some 30 ms
 MOST_THREADS = 64  # nearly all of which only wait for memory
 NICENESS = 10
+BUSY = 0.2  # of the workers' time
+WAIT_A_BYTE = 3 / (400 * MEBIBYTE)  # seconds: about three times as long as the decoding takes
 
 
 def only_quick_decoding() -> AbstractContextManager[None]:
@@ -38,8 +40,9 @@ def only_quick_decoding() -> AbstractContextManager[None]:
 
 
 class SlowLane:
-    def __init__(self, cores: int, limits: Limits) -> None:
-        self._cores, self._limits = cores, limits
+    def __init__(self, cores: int, limits: Limits, load: Callable[[], float]) -> None:
+        """`load` is the share of the time for which the workers have lately been busy."""
+        self._cores, self._limits, self._load = cores, limits, load
         most = limits.decoding_bytes
         self._budget = Budget(min(default_shared_bytes(), most), most)
         self._threads = asyncio.Semaphore(MOST_THREADS)
@@ -83,10 +86,22 @@ class SlowLane:
                 os.nice(NICENESS)
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         try:
-            with granted_by(partial(self._budget.grant, is_wanted=lambda: not job.result.done())):
+            with granted_by(partial(self._grant, job)):
                 outcome.set_result(job.labeler.intake.prepare_all(items, self._limits.pixels))
         except NotHere:
             outcome.set_result(None)
         except Exception as error:
             outcome.set_exception(error)
         self.last_used = time.monotonic()
+
+    @contextmanager
+    def _grant(self, job: Job, size: int) -> Iterator[None]:
+        """A low priority is not enough, since cores share caches and threads share the GIL."""
+        with self._budget.grant(size):
+            latest = time.monotonic() + size * WAIT_A_BYTE
+            while self._load() > BUSY and time.monotonic() < latest and not job.result.done():
+                time.sleep(0.02)
+                self.last_used = time.monotonic()
+            if job.result.done():
+                raise NotHere
+            yield
