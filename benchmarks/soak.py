@@ -20,7 +20,7 @@ from dcspc.protos.labeler_pb2_grpc import LabelerStub
 from dcspc.serve import Labeler
 
 SECONDS, SWAPS, IMAGES_A_REQUEST = 300, 10, 128
-QUIET_SECONDS, CROWDED_SECONDS, CAP_BYTES, TOKEN = 60, 180, 10**9, "soak"
+QUIET_SECONDS, CROWDED_SECONDS, CAP_BYTES, TOKEN = 60, 120, 10**9, "soak"
 
 
 def make_requests(images, models):

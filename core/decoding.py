@@ -28,6 +28,8 @@ pillow_heif.register_heif_opener()
 Image.init()
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit would refuse real photographs
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# In one block, a large picture is mapped by itself, and so its memory is truly freed after it.
+Image.core.set_block_size(2**30)  # type: ignore[attr-defined]
 # Pillow's parser of EXIF warns of damage that makes no difference to the picture.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # failures are raised as well

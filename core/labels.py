@@ -38,7 +38,9 @@ class Labels:
     def __len__(self) -> int:
         return len(self.cluster)
 
-    def part(self, start: int, stop: int, embeddings: bool = True) -> "Labels":
+    def part(
+        self, start: int, stop: int, embeddings: bool = True, runner_up: bool = True
+    ) -> "Labels":
         rows = slice(start, stop)
         return Labels(
             self.id[rows],
@@ -51,12 +53,9 @@ class Labels:
             self.embedding[rows] if embeddings and self.embedding is not None else None,
             self.model_id,
             self.revision,
-            None if self.runner_up is None else self.runner_up[rows],
-            None if self.runner_up_score is None else self.runner_up_score[rows],
+            self.runner_up[rows] if runner_up and self.runner_up is not None else None,
+            self.runner_up_score[rows] if runner_up and self.runner_up_score is not None else None,
         )
-
-    def without_runner_up(self) -> Self:
-        return replace(self, runner_up=None, runner_up_score=None)
 
     def to_arrow(self) -> "pyarrow.Table":
         """The table's columns. What an unreadable image lacks is null."""
@@ -126,27 +125,25 @@ class LabelMaker:
 
     def __init__(self, manifest: Manifest) -> None:
         self._manifest, self._revision = manifest, manifest.revision
-        groups = np.array(manifest.groups)
+        self._names, groups = np.array(manifest.names, object), np.array(manifest.groups)
         self._same_group = groups[:, None] == groups
         self._has_shared_names = self._same_group.sum() > len(groups)
 
     def __call__(
-        self, outputs: dict[str, NDArray[Any]], ids: list[str], errors: list[str]
+        self,
+        outputs: dict[str, NDArray[Any]],
+        ids: list[str],
+        errors: list[str],
+        runner_up: bool = False,
     ) -> Labels:
         cluster, confidence, scores = outputs["cluster"], outputs["confidence"], outputs["scores"]
-        is_own, rows = self._same_group[cluster], np.arange(len(cluster))
-        others = np.where(is_own, -1, scores)
-        runner_up = others.argmax(1)
-        its_score = others[rows, runner_up]
         if self._has_shared_names:
-            confidence = (scores * is_own).sum(1).clip(max=1)
-            its_score = (scores * self._same_group[runner_up]).sum(1).clip(max=1)
-            is_alone = is_own[rows, runner_up]
-            runner_up[is_alone], its_score[is_alone] = UNREADABLE, np.nan
+            confidence = (scores * self._same_group[cluster]).sum(1).clip(max=1)
+        second, its_score = self._runner_up(cluster, scores) if runner_up else (None, None)
         return Labels(
             id=ids,
             cluster=cluster,
-            name=[self._manifest.names[one] for one in cluster.tolist()],
+            name=self._names[cluster].tolist(),
             confidence=confidence,
             outlier_score=outputs["outlier_score"],
             outlier=outputs["outlier_score"] > self._manifest.outlier_threshold,
@@ -154,6 +151,19 @@ class LabelMaker:
             embedding=outputs.get("embedding"),
             model_id=self._manifest.model_id,
             revision=self._revision,
-            runner_up=runner_up,
+            runner_up=second,
             runner_up_score=its_score,
         ).with_errors(errors)
+
+    def _runner_up(
+        self, cluster: NDArray[np.int64], scores: NDArray[np.float32]
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        is_own, rows = self._same_group[cluster], np.arange(len(cluster))
+        others = np.where(is_own, -1, scores)
+        second = others.argmax(1)
+        its_score = others[rows, second]
+        if self._has_shared_names:
+            its_score = (scores * self._same_group[second]).sum(1).clip(max=1)
+            is_alone = is_own[rows, second]
+            second[is_alone], its_score[is_alone] = UNREADABLE, np.nan
+        return second, its_score

@@ -22,6 +22,8 @@ from .preparation import Item, Items, Sample
 from .raster import as_raster
 from .vectors import is_vector, vector_of
 
+_FIRST_IDS = list(map(str, range(1024)))
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -153,6 +155,8 @@ def _values_of(item: object) -> NDArray[Any]:
 
 
 def row_ids(start: int, count: int) -> list[str]:
+    if start + count <= len(_FIRST_IDS):  # most calls are small
+        return _FIRST_IDS[start : start + count]
     return list(map(str, range(start, start + count)))
 
 

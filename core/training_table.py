@@ -41,9 +41,7 @@ def write_training_table(
 ) -> Path:
     """An old table that is edited, or among `inputs`, moves out of the deletable folder."""
     kept = {name: outputs[name] for name in _OUTPUTS}
-    tables.write(
-        [LabelMaker(manifest)(kept, ids, errors).without_runner_up()], text := io.BytesIO(), "csv"
-    )
+    tables.write([LabelMaker(manifest)(kept, ids, errors)], text := io.BytesIO(), "csv")
     facts = json.dumps([manifest.model_id, checksum(text.getvalue()), ids, errors])
     run = run_folder(model)
     known = old.written if (old := _read_record(run)) else ""

@@ -59,7 +59,7 @@ def trace(view: ViewModel) -> onnx.ModelProto:
 
 def _name_the_ends(graph: Any, names: list[str]) -> None:
     """Inner values are named after their operators, so CLIP has an `embedding` of its own."""
-    for value in (output for node in graph for output in node.outputs):
+    for value in (*graph.initializers.values(), *(one for node in graph for one in node.outputs)):
         if value.name in names:
             value.name += "_inner"
     for value, name in zip((*graph.inputs, *graph.outputs), names, strict=True):

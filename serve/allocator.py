@@ -9,8 +9,6 @@ or memory is short.
 import ctypes
 import platform
 
-from PIL import Image
-
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # of mallopt
 
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -21,8 +19,6 @@ def reuse_large_blocks() -> None:
     if _glibc:
         for setting, value in ((_ARENA_MAX, 1), (_MMAP_THRESHOLD, 2**25), (_TRIM_THRESHOLD, -1)):
             _glibc.mallopt(setting, value)
-        # A large picture then has a mapping of its own, and is not zeroed under the GIL.
-        Image.core.set_block_size(2**30)  # type: ignore[attr-defined]
 
 
 def release_free_blocks() -> None:

@@ -61,9 +61,11 @@ class Arrivals:
         self.last_large = 0.0  # when a large message came, or part of one
         self._is_crowded = asyncio.Event()
 
-    async def read(self, context: Context, is_stream: bool, is_anonymous: bool) -> bytes | None:
+    async def read(
+        self, context: Context, peer: str, is_stream: bool, is_anonymous: bool
+    ) -> bytes | None:
         """None at the end of the caller's messages. Raises if this one is refused on its way."""
-        task, connection = asyncio.current_task(), self._connection_of(context)
+        task, connection = asyncio.current_task(), self._connection_of(peer)
         assert task
         connection.reads.append(read := _Read(task, is_stream, is_anonymous, time.monotonic()))
         self._waiting += 1
@@ -95,8 +97,8 @@ class Arrivals:
             self._last_ordinary = time.monotonic()
         return message
 
-    def left_unread(self, context: Context) -> None:
-        self._connection_of(context).explained += WINDOW_BYTES
+    def left_unread(self, peer: str) -> None:
+        self._connection_of(peer).explained += WINDOW_BYTES
 
     def end_streams_silent_for(self, seconds: float) -> None:
         for connection in self._connections.values():
@@ -212,8 +214,7 @@ class Arrivals:
             self._in_line + self._waiting * self._limits.message_bytes > self._limits.arriving_bytes
         )
 
-    def _connection_of(self, context: Context) -> _Connection:
-        name = context.peer()
+    def _connection_of(self, name: str) -> _Connection:
         # The least recently used comes first, and is forgotten once it cannot still be open.
         known = self._connections.pop(name, None)
         connection = self._connections[name] = known or _Connection(name)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import chain
 from queue import SimpleQueue
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ..core.decoding_memory import NotHere
 from ..core.intake import Prepared
 from ..core.labels import Labels
+from .backlog import Account
 from .crowd import Crowd
 from .limits import Limits
 from .slow_lane import SlowLane, only_quick_decoding
@@ -51,8 +53,23 @@ class Batcher:
     def submit(self, caller: Caller, request: Request) -> asyncio.Future[Labels]:
         """Cancel the future, and whatever has not started is dropped."""
         items, result = request.items, self._loop.create_future()
-        self._enqueue(Job(caller, request.labeler, items, request.embeddings, result, len(items)))
+        self._enqueue(
+            Job(
+                caller,
+                request.labeler,
+                items,
+                request.embeddings,
+                request.runner_up,
+                result,
+                len(items),
+            )
+        )
         return result
+
+    def submit_only(self, account: Account, request: Request) -> asyncio.Future[Labels]:
+        """A call's only request. It is refused if there is no room."""
+        account.take(request.cost)
+        return self.submit(Caller(), request)
 
     def close(self) -> None:
         for _ in self._workers:
@@ -93,10 +110,11 @@ class Batcher:
             if is_small and (self._running or self._crowd.expects_more(turns.jobs)):
                 return
             self._crowd.stop_waiting()
+            idle = max(1, workers - self._running)
             self._count_running(+1)
             # Under load, several calls' worth go to a worker at once, to spare the loop.
             most = MOST_CALLS if is_quick else 1
-            calls = min(max(turns.weight // (labeler.batch_size * workers), 1), most)
+            calls = min(max(turns.weight // (labeler.batch_size * idle), 1), most)
             self._batches.put(turns.take(labeler.batch_size * calls))
 
     def _count_running(self, change: int) -> None:
@@ -138,21 +156,28 @@ class Batcher:
 
     def _label(self, ready: list[_Ready]) -> list[_Outcome]:
         joined = Prepared.join([prepared for _, prepared, _ in ready])
-        errors = [error for _, _, errors in ready for error in errors]
+        errors = list(chain.from_iterable(errors for _, _, errors in ready))
         jobs = [piece.job for piece, _, _ in ready]
         try:
             labels = jobs[0].labeler.label_prepared(
-                joined, [""] * len(errors), errors, any(job.embeddings for job in jobs)
+                joined,
+                [""] * len(errors),
+                errors,
+                any(job.embeddings for job in jobs),
+                any(job.runner_up for job in jobs),
             )
         except Exception as error:
             if len(ready) == 1:
                 return [(ready[0][0], error)]
             return [outcome for one in ready for outcome in self._label([one])]  # whose fault?
         self._on_batch(labels)
+        if len(ready) == 1:
+            return [(ready[0][0], labels)]
         outcomes: list[_Outcome] = []
         row = 0
         for piece, prepared, _ in ready:
-            outcomes.append((piece, labels.part(row, row + len(prepared), piece.job.embeddings)))
+            wanted = piece.job.embeddings, piece.job.runner_up
+            outcomes.append((piece, labels.part(row, row + len(prepared), *wanted)))
             row += len(prepared)
         return outcomes
 
@@ -178,7 +203,16 @@ class Batcher:
                             return
                         result = self._loop.create_future()
                         self._enqueue(
-                            Job(job.caller, job.labeler, [b""], job.embeddings, result, 1, prepared)
+                            Job(
+                                job.caller,
+                                job.labeler,
+                                [b""],
+                                job.embeddings,
+                                job.runner_up,
+                                result,
+                                1,
+                                prepared,
+                            )
                         )
                         _record(job, row, await result)
         except Exception as error:

@@ -17,11 +17,14 @@ from google.protobuf.message_factory import GetMessageClass
 
 from ..core.errors import AccessError, DcspcError, InputError, LimitError
 from .arrivals import Arrivals, Context
+from .backlog import Account, Backlog
 from .limits import Limits
 from .metrics import Metrics
-from .parsing import HARMLESS_BYTES, parse
+from .parsing import parse
 
 Handler = Callable[["Call"], Awaitable[Message | None]]  # one that streams writes its replies
+
+LARGE_REPLY_BYTES = 2**14
 
 log = logging.getLogger("dcspc")
 
@@ -42,11 +45,15 @@ class Call:
     gate: "Gate"
     method: _Method
     context: Context
+    peer: str
+    account: Account
 
     async def read(self) -> Any:
         """The next request, or None after a stream's last. Keep it no longer than it is needed."""
         method = self.method
-        raw = await self.gate.arrivals.read(self.context, method.takes_stream, method.is_anonymous)
+        raw = await self.gate.arrivals.read(
+            self.context, self.peer, method.takes_stream, method.is_anonymous
+        )
         if raw is None:
             if method.takes_stream:
                 return None
@@ -64,7 +71,7 @@ class Call:
         await self.context.write(reply.SerializeToString())
 
 
-_FOR_ANYONE = Limits(message_bytes=HARMLESS_BYTES)
+_FOR_ANYONE = Limits(message_bytes=2**16)
 
 
 class Gate:
@@ -73,7 +80,7 @@ class Gate:
     ) -> None:
         self._server, self.limits, self.metrics = server, limits, metrics
         self._expected = token and f"Bearer {token}".encode()
-        self.arrivals = Arrivals(limits)
+        self.arrivals, self.backlog = Arrivals(limits), Backlog(limits)
         self._open = Counter[str]()  # by method, so that no crowd shuts out the probes
 
     def serve(
@@ -107,10 +114,11 @@ class Gate:
 
     async def _answer(self, method: _Method, _: object, context: Context) -> bytes | None:
         started, failure, reply = time.perf_counter(), None, None
+        account = Account(self.backlog)
         self._open[method.name] += 1
         try:
             self._admit(method, context)
-            message = await method.handle(Call(self, method, context))
+            message = await method.handle(Call(self, method, context, context.peer(), account))
             reply = None if message is None else message.SerializeToString()
         except asyncio.CancelledError:  # the caller left, or its deadline passed
             self._record(method, "CANCELLED", started)
@@ -123,6 +131,10 @@ class Gate:
             failure = "INTERNAL", "The server failed. Its log has the cause."
         finally:
             self._open[method.name] -= 1
+            if reply and len(reply) > LARGE_REPLY_BYTES:  # its caller may be slow to take it
+                context.add_done_callback(account.close)  # type: ignore[arg-type]
+            else:
+                account.close()
         if failure:
             self._record(method, failure[0], started)
             context.set_code(grpc.StatusCode[failure[0]])
@@ -142,7 +154,7 @@ class Gate:
             refusal = LimitError(f"{most:,} calls of {method.name} are open. Try again shortly.")
         else:
             return
-        self.arrivals.left_unread(context)
+        self.arrivals.left_unread(context.peer())
         raise refusal
 
     def _has_token(self, context: Context) -> bool:

@@ -4,7 +4,7 @@ from importlib import metadata
 
 from ..core.errors import InputError, NotFoundError
 from ..protos import inference_pb2 as pb
-from .desk import Desk
+from .batcher import Batcher
 from .gate import Call, Gate, Handler
 from .inference_inputs import LENGTH, describe_inputs, unpack_inputs
 from .live_model import LiveModel, Served
@@ -26,8 +26,8 @@ LONGEST_ID = 4096
 
 
 class InferenceService:
-    def __init__(self, name: str, model: LiveModel, desk: Desk) -> None:
-        self._name, self._model, self._desk = name, model, desk
+    def __init__(self, name: str, model: LiveModel, batcher: Batcher) -> None:
+        self._name, self._model, self._batcher = name, model, batcher
 
     def add_to(self, gate: Gate) -> None:
         methods: dict[str, Handler] = {
@@ -81,11 +81,14 @@ class InferenceService:
         wanted = list(dict.fromkeys(output.name for output in request.outputs) or OUTPUTS)
         if not ALL_OUTPUTS.keys() >= set(wanted):
             raise InputError(f"An output is unknown. The model has {', '.join(ALL_OUTPUTS)}.")
-        items = unpack_inputs(request, served.labeler.intake, self._desk.limits)
+        items = unpack_inputs(request, served.labeler.intake, call.gate.limits)
         if len(request_id := request.id) > LONGEST_ID:
             raise InputError(f"The request's id is over {LONGEST_ID} characters. Shorten it.")
         del request  # the items are a copy
-        labels = await self._desk.label(call, Request(served.labeler, items, "embedding" in wanted))
+        asked = "embedding" in wanted, not ON_REQUEST.keys().isdisjoint(wanted)
+        labels = await self._batcher.submit_only(
+            call.account, Request(served.labeler, items, *asked)
+        )
         reply = pb.ModelInferResponse(
             model_name=self._name,
             model_version=served.revision,

@@ -19,7 +19,7 @@ from ..core.source import Source
 from ..core.table_files import replacing_table
 from .journal import JOURNAL_SUFFIX, Journal, open_journal
 from .labeling import Labeling, from_one_model
-from .retrying import retry_failed_files
+from .retrying import folders_of, retry_failed_files
 from .sorting import Sorter
 
 SAVE_EVERY_SECONDS = 1.0
@@ -124,8 +124,9 @@ def label_to_files(
     options = str((embeddings, runner_up, labeling.stated))
     facts = {"model": manifest.revision, "data": source.fingerprint(), "options": options}
     with sorter.claimed() if sorter else nullcontext(), open_journal(journal_path) as journal:
+        folders = folders_of(source)
         _label_the_rest(journal, source, stream, facts, progress)
-        retry_failed_files(journal, source, stream, facts["data"])
+        retry_failed_files(journal, source, stream, folders)
         for _ in summary.count(journal):
             pass
         with ExitStack() as outputs:  # the table appears only once the sorting is done too

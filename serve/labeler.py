@@ -111,18 +111,22 @@ class Labeler(Labeling):
 
         def work(chunk: Chunk) -> Labels:
             prepared, errors = prepare(chunk.items)
-            labels = self.label_prepared(prepared, chunk.ids, errors, embeddings)
-            return labels if runner_up else labels.without_runner_up()
+            return self.label_prepared(prepared, chunk.ids, errors, embeddings, runner_up)
 
         chunks = source.chunks(size, start) if len(source) else [Chunk([], [])]
         return ordered_map(work, chunks, threads)
 
     def label_prepared(
-        self, prepared: Prepared, ids: list[str], errors: list[str], embeddings: bool
+        self,
+        prepared: Prepared,
+        ids: list[str],
+        errors: list[str],
+        embeddings: bool,
+        runner_up: bool,
     ) -> Labels:
         wanted = ["cluster", "confidence", "scores", "outlier_score"] + ["embedding"] * embeddings
         each = [one.run(prepared.view(view), wanted) for view, one in enumerate(self.runtimes)]
-        return self._make_labels(fuse(each, prepared.present), ids, errors)
+        return self._make_labels(fuse(each, prepared.present), ids, errors, runner_up)
 
 
 def read_graphs(model: StrPath) -> tuple[Manifest, list[bytes]]:

@@ -15,7 +15,7 @@ from ..core.reading import NOTHING_STATED, Stated
 from ..core.source import Chunk, Source
 from ..protos import labeler_pb2 as pb
 from .limits import MEBIBYTE
-from .messages import pack_prepared, unpack_labels
+from .messages import pack_files, pack_prepared, unpack_labels
 
 USUAL_REQUEST_BYTES = 8 * MEBIBYTE  # one larger file still travels whole, in a request of its own
 FRAMING_BYTES = 64  # a generous bound on what protobuf adds to a file, or to a request
@@ -50,28 +50,25 @@ class Packer:
         self, source: Source, embeddings: bool, runner_up: bool, start: int = 0
     ) -> Iterator[Parcel]:
         for chunk in source.chunks(self._images, start) if len(source) else [Chunk([], [])]:
-            for ids, views, errors in self._split(chunk):
-                yield Parcel(
-                    ids,
-                    pb.AssignRequest(views=views, embeddings=embeddings, runner_up=runner_up),
-                    errors,
-                )
+            for parcel in self._split(chunk):
+                parcel.request.embeddings, parcel.request.runner_up = embeddings, runner_up
+                yield parcel
 
     def labels(self, parcel: Parcel, reply: pb.AssignReply) -> Labels:
         if parcel.request.runner_up and len(reply.runner_up) != len(parcel.ids):
             raise ServerError("This server gives no runner-up. Upgrade it, or do without.")
         labels = unpack_labels(reply, parcel.ids, parcel.request.runner_up)
+        if self._own_revision == self.revision:  # the threshold is the server's
+            return labels.with_errors(parcel.errors)
         outlier = labels.outlier_score > self.manifest.outlier_threshold
         return replace(labels, outlier=outlier, revision=self._own_revision).with_errors(
             parcel.errors
         )
 
-    def _split(self, chunk: Chunk) -> Iterator[tuple[list[str], list[pb.Images], list[str]]]:
-        def as_prepared(
-            ids: list[str], items: Items
-        ) -> tuple[list[str], list[pb.Images], list[str]]:
+    def _split(self, chunk: Chunk) -> Iterator[Parcel]:
+        def as_prepared(ids: list[str], items: Items) -> Parcel:
             prepared, errors = self._intake.prepare_all(items)
-            return ids, pack_prepared(prepared, self._intake), errors
+            return Parcel(ids, pack_prepared(prepared, self._intake), errors)
 
         is_file = [isinstance(item, bytes | str | os.PathLike) for item in chunk.items[:1]]
         if not (self._sends_files and any(is_file)):
@@ -83,7 +80,7 @@ class Packer:
         for image_id, item in zip(chunk.ids, chunk.items, strict=True):
             content = self._content(item)
             if files and (content is None or size + len(content) > self._request_bytes):
-                yield ids, [pb.Images(files=pb.Files(contents=files))], []
+                yield Parcel(ids, pack_files(files), [])
                 ids, files, size = [], [], 0
             if content is None:
                 yield as_prepared([image_id], [item])
@@ -92,7 +89,7 @@ class Packer:
                 files.append(content)
                 size += len(content) + FRAMING_BYTES
         if files:
-            yield ids, [pb.Images(files=pb.Files(contents=files))], []
+            yield Parcel(ids, pack_files(files), [])
 
     def _content(self, item: Item | Sample) -> bytes | None:
         """None for what is not a file, cannot be read, or is too large for any request."""
@@ -107,8 +104,11 @@ class Packer:
         self, number: int, item: Item | Sample, embeddings: bool, runner_up: bool
     ) -> Parcel:
         """A stream's message, pinned to this model."""
-        ((ids, views, errors),) = self._split(Chunk([str(number)], [item]))
-        request = pb.AssignRequest(
-            views=views, embeddings=embeddings, runner_up=runner_up, revision=self.revision
+        (parcel,) = self._split(Chunk([str(number)], [item]))
+        request = parcel.request
+        request.embeddings, request.runner_up, request.revision = (
+            embeddings,
+            runner_up,
+            self.revision,
         )
-        return Parcel(ids, request, errors)
+        return parcel

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError, Message
 from ..core.errors import InputError, LimitError
 from .limits import Limits
 
-HARMLESS_BYTES = 2**16  # however they expand
+HARMLESS_BYTES = 2**18  # however they expand
 SPARE_FIELDS = 1024  # beside those that hold the images
 MOST_VIEWS = 16  # of files, with as many as the limit in each
 _COMPRESSED = (b"\x1f\x8b", b"\x78")  # gzip and deflate; no request begins so

@@ -74,7 +74,7 @@ class RayLabeler(Labeling):
         parts = self._parts(self._placement[0])
         labelled = dataset.map_batches(
             _Worker,
-            fn_constructor_args=(ray.put(parts), embeddings),
+            fn_constructor_args=(ray.put(parts), embeddings, runner_up),
             compute=ray.data.ActorPoolStrategy(size=actors),
             batch_size=size,
             batch_format="pyarrow",
@@ -82,8 +82,7 @@ class RayLabeler(Labeling):
         )
         try:
             for block in labelled.iter_batches(batch_size=None, batch_format="pyarrow"):
-                labels = _labels(block, self._manifest)
-                yield labels if runner_up else labels.without_runner_up()
+                yield _labels(block, self._manifest)
         except ray.exceptions.RayError as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise DcspcError(
@@ -143,8 +142,9 @@ def _try_gpu(parts: Parts) -> tuple[bool, str]:
 
 
 class _Worker:
-    def __init__(self, parts: Any, embeddings: bool) -> None:
-        self._labeler, self._embeddings = Labeler.of(ray.get(parts)), embeddings
+    def __init__(self, parts: Any, embeddings: bool, runner_up: bool) -> None:
+        self._labeler = Labeler.of(ray.get(parts))
+        self._asked = {"embeddings": embeddings, "runner_up": runner_up}
         share_memory(self._labeler.threads)
 
     def __call__(self, block: pyarrow.Table) -> pyarrow.Table:
@@ -160,12 +160,12 @@ class _Worker:
                         if are_paths
                         else np.frombuffer(cell, how.dtype).reshape(how.shape).view(Ready)
                     )
-        labels = self._labeler.label(samples, embeddings=self._embeddings, runner_up=True)
+        labels = self._labeler.label(samples, **self._asked)
         labels = labels.with_errors(block["error"].to_pylist())
         columns = {name: getattr(labels, name) for name in _COLUMNS} | {"id": block["id"]}
-        if (embedding := columns.pop("embedding")) is not None:
-            columns["embedding"] = [row.tobytes() for row in embedding]
-        return pyarrow.table(columns)
+        if labels.embedding is not None:
+            columns["embedding"] = [row.tobytes() for row in labels.embedding]
+        return pyarrow.table({name: one for name, one in columns.items() if one is not None})
 
 
 def _block(chunk: Chunk, intake: Intake) -> pyarrow.Table:

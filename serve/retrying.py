@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from itertools import filterfalse
 from typing import Any
 
 from ..core.errors import InputError
@@ -13,28 +13,36 @@ from .journal import Journal
 Stream = Callable[[Source], Iterator[Labels]]
 
 
-def retry_failed_files(journal: Journal, source: Source, stream: Stream, fingerprint: str) -> None:
-    """Raises if a folder that the job began with is still gone, so that the job can go on later."""
-    has_mended = True
+def folders_of(source: Source) -> set[str]:
+    """Those that hold its files, and are there now."""
+    if not (len(source) and _files_of(next(source.chunks(1)).items[0])):
+        return set()
+    items = (item for chunk in source.chunks(4096) for item in chunk.items)
+    folders = {os.path.dirname(file) for item in items for file in _files_of(item)}
+    return set(filter(_is_there, folders))
+
+
+def retry_failed_files(journal: Journal, source: Source, stream: Stream, folders: set[str]) -> None:
+    """Raises if one of the `folders` is needed and still gone, so that the job can go on later."""
+    has_mended, needed = True, set[str]()
     while has_mended:  # the share may have gone again meanwhile
-        has_mended, gone = False, None
+        has_mended, needed = False, set()
         for number, labels, failed in _failures(journal, source):
             within_reach = {}
             for row, item in failed.items():
                 if missing := [one for one in _files_of(item) if not os.path.exists(one)]:
-                    gone = gone or _gone_folder(missing[0])
+                    needed.update(map(os.path.dirname, missing))
                 else:
                     within_reach[row] = item
-            if within_reach:
-                rows = list(within_reach)
+            if rows := list(within_reach):
                 items = MemorySource(list(within_reach.values()), [labels.id[row] for row in rows])
                 again = Labels.join(list(stream(items)))
                 if not all(again.error):
                     journal.rewrite(number, labels.with_rows(rows, again))
                     has_mended = True
-    if gone and source.fingerprint() != fingerprint:
+    if gone := sorted(filterfalse(_is_there, needed & folders)):
         raise InputError(
-            f"{gone} has vanished during the job. When it is back, the same command goes on."
+            f"{gone[0]} has vanished during the job. When it is back, the same command goes on."
         )
 
 
@@ -49,19 +57,17 @@ def _failures(journal: Journal, source: Source) -> Iterator[tuple[int, Labels, d
         start += len(labels)
 
 
-def _files_of(item: object) -> list[str | os.PathLike[str]]:
+def _files_of(item: object) -> list[str]:
+    if isinstance(item, str):
+        return [item]
     views = item.values() if isinstance(item, Mapping) else [item]
-    return [one for one in views if isinstance(one, str | os.PathLike)]
+    return [os.fspath(one) for one in views if isinstance(one, str | os.PathLike)]
 
 
-def _gone_folder(file: str | os.PathLike[str]) -> Path | None:
-    """None if only the file was deleted. A mount leaves an empty folder behind."""
+def _is_there(folder: str) -> bool:
+    """A mount leaves an empty folder behind."""
     try:
-        folder = Path(os.path.realpath(file)).parent
-    except ValueError:  # no path at all
-        return None
-    try:
-        with os.scandir(folder) as entries:
-            return None if any(entries) else folder
-    except OSError:
-        return folder
+        with os.scandir(folder or ".") as entries:
+            return any(entries)
+    except (OSError, ValueError):
+        return False

@@ -20,7 +20,6 @@ from ..core.model_folder import StrPath
 from . import access
 from .arrivals import WINDOW_BYTES
 from .batcher import Batcher
-from .desk import Desk
 from .gate import Gate
 from .inference_service import InferenceService
 from .labeler import Labeler
@@ -145,15 +144,12 @@ class Server:
         batcher = self._batcher = Batcher(self.labeler.threads, self.limits, metrics.batch)
         cleanup.callback(batcher.close)
         metrics.gauge("queued_images", "Images waiting or running.", lambda: batcher.queued_images)
-        desk = Desk(batcher, self.limits)
-        metrics.gauge(
-            "queued_bytes", "Bytes waiting or running.", lambda: desk.backlog.queued_bytes
-        )
 
         server = grpc.aio.server(options=_options(self.limits))
         gate = self._gate = Gate(server, self._token, self.limits, metrics)
-        LabelerService(self._model, desk).add_to(gate)
-        InferenceService(self.name, self._model, desk).add_to(gate)
+        metrics.gauge("queued_bytes", "Bytes not yet answered.", lambda: gate.backlog.queued_bytes)
+        LabelerService(self._model, batcher).add_to(gate)
+        InferenceService(self.name, self._model, batcher).add_to(gate)
         probes = Probes(gate, SERVICE.full_name)
         if self._credentials:
             self.port = server.add_secure_port(self.address, self._credentials)
@@ -171,6 +167,7 @@ def _options(limits: Limits) -> list[tuple[str, int]]:
         # A fixed window, or gRPC would take in more and more of messages that nobody reads.
         ("grpc.http2.bdp_probe", 0),
         ("grpc.http2.lookahead_bytes", WINDOW_BYTES),
+        ("grpc.experimental.tcp_max_read_buffer_size", 2**17),  # or an idle one keeps megabytes
         # A connection's further calls wait at the caller. Its streams alone cannot fill it.
         ("grpc.max_concurrent_streams", limits.streams + max(1, limits.calls // 4)),
         ("grpc.max_allowed_incoming_connections", limits.connections),

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..core.intake import AnyPreparation
 from ..protos import labeler_pb2 as pb
-from .desk import Desk
+from .batcher import Batcher
 from .gate import Call, Gate, Handler
 from .live_model import LiveModel
 from .messages import pack_labels, pack_vectors, unpack_views
@@ -15,13 +15,13 @@ SERVICE = pb.DESCRIPTOR.services_by_name["Labeler"]
 
 
 class LabelerService:
-    def __init__(self, model: LiveModel, desk: Desk) -> None:
-        self._model, self._desk = model, desk
+    def __init__(self, model: LiveModel, batcher: Batcher) -> None:
+        self._model, self._batcher = model, batcher
 
     def add_to(self, gate: Gate) -> None:
         handlers: dict[str, Handler] = {
             "Assign": self._assign,
-            "AssignStream": lambda call: Stream(call, self._model, self._desk).answer(),
+            "AssignStream": lambda call: Stream(call, self._model, self._batcher).answer(),
             "Embed": self._embed,
             "Describe": self._describe,
         }
@@ -29,18 +29,20 @@ class LabelerService:
 
     async def _assign(self, call: Call) -> pb.AssignReply:
         message = await call.read()
-        labeler, runner_up = self._model.get(message.revision).labeler, message.runner_up
-        items = unpack_views(message.views, labeler.intake, self._desk.limits)
-        labelling = self._desk.label(call, Request(labeler, items, message.embeddings))
+        labeler = self._model.get(message.revision).labeler
+        items = unpack_views(message.views, labeler.intake, call.gate.limits)
+        request = Request(labeler, items, message.embeddings, message.runner_up)
         del message  # the items are a copy
-        return pack_labels(await labelling, runner_up)
+        return pack_labels(await self._batcher.submit_only(call.account, request))
 
     async def _embed(self, call: Call) -> pb.EmbedReply:
         message = await call.read()
         labeler = self._model.get(message.revision).labeler
-        items = unpack_views(message.views, labeler.intake, self._desk.limits)
+        items = unpack_views(message.views, labeler.intake, call.gate.limits)
         del message
-        labels = await self._desk.label(call, Request(labeler, items, embeddings=True))
+        labels = await self._batcher.submit_only(
+            call.account, Request(labeler, items, embeddings=True)
+        )
         return pb.EmbedReply(
             model_id=labels.model_id,
             revision=labels.revision,
@@ -68,8 +70,8 @@ class LabelerService:
             views=views,
             outlier_threshold=manifest.outlier_threshold,
             device=served.labeler.device,
-            max_message_bytes=self._desk.limits.message_bytes,
-            max_images=self._desk.limits.images,
+            max_message_bytes=call.gate.limits.message_bytes,
+            max_images=call.gate.limits.images,
             manifest_json=manifest.to_bytes().decode(),
         )
 

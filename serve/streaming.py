@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from ..core.labels import Labels
-from .desk import Desk
+from .batcher import Batcher
 from .gate import Call
 from .live_model import LiveModel, Served
 from .messages import pack_labels, unpack_views
@@ -20,15 +20,14 @@ class _Pending(NamedTuple):
     labels: "asyncio.Future[Labels]"
     cost: int
     arrived: float
-    runner_up: bool
 
 
 class Stream:
     """Each message is handled in a call of its own, so that an idle stream holds on to none."""
 
-    def __init__(self, call: Call, model: LiveModel, desk: Desk) -> None:
-        self._call, self._model, self._desk = call, model, desk
-        self._caller, self._account = Caller(is_stream=True), desk.account_for(call)
+    def __init__(self, call: Call, model: LiveModel, batcher: Batcher) -> None:
+        self._call, self._model, self._batcher = call, model, batcher
+        self._caller, self._account = Caller(is_stream=True), call.account
         self._served: Served | None = None
         self._pending: asyncio.Queue[_Pending | None] = asyncio.Queue()
         self._replied = asyncio.Event()
@@ -59,21 +58,21 @@ class Stream:
         """The message's cost, or 0 after the last."""
         if (message := await self._call.read()) is None:
             return 0
-        arrived, runner_up = time.perf_counter(), message.runner_up
+        arrived = time.perf_counter()
         self._served = self._served or self._model.get(message.revision)
         labeler = self._served.labeler
-        items = unpack_views(message.views, labeler.intake, self._desk.limits)
-        request = Request(labeler, items, message.embeddings)
+        items = unpack_views(message.views, labeler.intake, self._call.gate.limits)
+        request = Request(labeler, items, message.embeddings, message.runner_up)
         del message
         await self._account.wait_and_take(cost := request.cost)
-        labels = self._desk.batcher.submit(self._caller, request)
-        self._pending.put_nowait(_Pending(labels, cost, arrived, runner_up))
+        labels = self._batcher.submit(self._caller, request)
+        self._pending.put_nowait(_Pending(labels, cost, arrived))
         return cost
 
     async def _reply(self) -> bool:
         if not (pending := await self._pending.get()):
             return False
-        await self._call.write(pack_labels(await pending.labels, pending.runner_up))
+        await self._call.write(pack_labels(await pending.labels))
         self._account.give_back(pending.cost)
         self._replied.set()
         self._call.gate.metrics.request("AssignStream", "OK", time.perf_counter() - pending.arrived)

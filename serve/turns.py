@@ -26,13 +26,15 @@ class Request:
     labeler: Labeler
     items: Items
     embeddings: bool
+    runner_up: bool = False
 
     @property
     def cost(self) -> int:
         """In bytes, with its reply."""
         items = self.items
         size = items.nbytes if isinstance(items, np.ndarray) else sum(map(_size, items))
-        width = sum(view.embedding_size for view in self.labeler.manifest.views) * self.embeddings
+        views = self.labeler.manifest.views if self.embeddings else ()
+        width = sum([view.embedding_size for view in views])
         return size + OVERHEAD_BYTES + len(items) * (OVERHEAD_BYTES + 8 * width)
 
 
@@ -42,6 +44,7 @@ class Job:
     labeler: Labeler
     items: Items  # emptied once there is a result, or none is wanted
     embeddings: bool
+    runner_up: bool
     result: asyncio.Future[Labels]
     count: int
     prepared: tuple[Prepared, list[str]] | None = None  # of its one image, if that is decoded

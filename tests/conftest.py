@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -246,3 +247,14 @@ def tiny_encoder(tmp_path_factory):
     Dinov2Model(Dinov2Config(image_size=28, initializer_range=0.1, **sizes)).save_pretrained(path)
     (path / "preprocessor_config.json").write_text('{"crop_size": {"height": 28, "width": 28}}')
     return str(path)
+
+
+@pytest.fixture(scope="session")
+def until():
+    def wait(condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    return wait

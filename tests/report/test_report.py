@@ -62,10 +62,54 @@ def test_typed_names_reach_the_model(show, own_model, images):
     page = show(own_model, images[:60])
     for cluster in (0, 2):
         page.get_by_label(f"Name of cluster {cluster}").fill("rosé")
+    assert apply(page, own_model) == ["rosé", "", "rosé"]
+    assert show(own_model, images[:60]).locator("article h3").count() == 2
+
+
+def apply(page, model):
     with page.expect_download() as download:
         page.click("#download")
-    assert name_clusters(own_model, download.value.path()).names == ["rosé", "", "rosé"]
-    assert show(own_model, images[:60]).locator("article h3").count() == 2
+    return name_clusters(model, download.value.path()).names
+
+
+def test_a_page_never_erases_names_that_it_does_not_know(show, own_model, images):
+    page = show(own_model, images[:60])
+    name_clusters(own_model, {0: "zero"})
+    page.get_by_label("Name of cluster 1").fill("four")
+    assert apply(page, own_model) == ["zero", "four", ""]
+    page = show(own_model, images[:60])
+    page.get_by_label("Name of cluster 2").fill("seven")
+    assert apply(page, own_model) == ["zero", "four", "seven"]
+    page.get_by_label("Name of cluster 0").fill("")
+    page.get_by_label("Name of cluster 2").fill("")
+    assert apply(page, own_model) == ["", "four", ""]
+
+
+def test_a_merged_group_is_renamed_whole_or_apart(show, own_model, images):
+    name_clusters(own_model, {0: "rose", 2: "rose"})
+    page = show(own_model, images[:60])
+    page.locator("#groups input").first.fill("tulip")
+    assert apply(page, own_model) == ["tulip", "", "tulip"]
+    page.get_by_text("Name them apart").click()
+    page.get_by_label("Name of cluster 2").fill("lily")
+    assert apply(page, own_model) == ["tulip", "", "lily"]
+
+
+def test_typing_after_a_download_is_warned_of_and_outlives_a_reload(
+    browser, show, own_model, images
+):
+    address = show(own_model, images[:60]).url
+    with browser.new_context(offline=True) as context:
+        page, warnings = context.new_page(), []
+        page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
+        page.goto(address)
+        page.get_by_label("Name of cluster 0").fill("zero")
+        apply(page, own_model)
+        page.get_by_label("Name of cluster 1").press_sequentially("four")
+        page.reload()
+        assert warnings == ["beforeunload"]
+        assert page.get_by_label("Name of cluster 1").input_value() == "four"
+        assert apply(page, own_model) == ["zero", "four", ""]
 
 
 def test_markup_in_names_stays_text(show, own_model, images, encode, tmp_path):

@@ -1,5 +1,4 @@
 import threading
-import time
 
 import grpc
 import pytest
@@ -50,14 +49,3 @@ def held(monkeypatch):
 
     monkeypatch.setattr(Labeler, "label_prepared", wait_and_run)
     return gate
-
-
-@pytest.fixture(scope="session")
-def until():
-    def wait(condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-
-    return wait

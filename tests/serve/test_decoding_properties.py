@@ -70,7 +70,7 @@ def test_a_damaged_file_spoils_only_its_own_row(labeler, images, expected, encod
     damaged = bytearray(encode(images[0], form))
     damaged[at % len(damaged)] = byte
     pixels, errors = labeler.intake.prepare_all([bytes(damaged), images[1]], max_pixels=10**5)
-    labels = labeler.label_prepared(pixels, ["0", "1"], errors, embeddings=False)
+    labels = labeler.label_prepared(pixels, ["0", "1"], errors, False, False)
     assert (labels.cluster[0] == -1) == bool(errors[0])
     assert labels.cluster[1] == expected.cluster[1]
 

@@ -19,6 +19,7 @@ def test_metadata(client):
     assert client.is_model_ready("auto")
     assert not client.is_model_ready("other")
     assert client.get_server_metadata().name == "dcspc"
+    assert client.get_model_metadata("auto").platform == "onnx_onnxv1"
     pixels = client.get_model_metadata("auto").inputs[0]
     assert (pixels.name, pixels.datatype, pixels.shape) == ("images", "UINT8", [-1, 16, 16, 1])
 
@@ -44,6 +45,8 @@ def test_files(client, images, expected, encode):
 def test_mistakes_are_named(client, images):
     with pytest.raises(triton.InferenceServerException, match=r"NOT_FOUND.*'auto'"):
         client.infer("other", tensor("images", images, "UINT8"))
+    with pytest.raises(triton.InferenceServerException, match=r"NOT_FOUND.*never served"):
+        client.infer("auto", tensor("images", images, "UINT8"), model_version="1")
     with pytest.raises(triton.InferenceServerException, match=r"INVALID_ARGUMENT.*UINT8"):
         client.infer("auto", tensor("images", images.astype("f4"), "FP32"))
 

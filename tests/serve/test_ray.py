@@ -1,17 +1,24 @@
 import shutil
+from functools import partial
 
 import numpy as np
 import psutil
 import pytest
+import ray
 from pyarrow import parquet
 
+from dcspc.core.errors import DeviceError
 from dcspc.core.labels import Labels
 from dcspc.serve import Labeler, RayLabeler, label_to_files, ray_labeler
 
 
 @pytest.fixture(scope="module")
 def on_ray(model):
-    with RayLabeler(model, "local") as labeling:
+    """Ray is told of a GPU, whether or not there is one that works."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ray, "init", partial(ray.init, num_gpus=1))
+        labeling = RayLabeler(model, "local")
+    with labeling:
         yield labeling
 
 
@@ -27,7 +34,9 @@ def test_ray_writes_the_local_runs_rows(on_ray, labeler, folder, tmp_path):
     data = shutil.copytree(folder, tmp_path / "data")
     (data / "0/damaged.png").write_bytes(b"damaged")
     for name, labeling in {"ray": on_ray, "local": labeler}.items():
-        label_to_files(labeling, data, tmp_path / f"{name}.parquet", embeddings=True)
+        label_to_files(
+            labeling, data, tmp_path / f"{name}.parquet", embeddings=True, runner_up=True
+        )
     assert parquet.read_table(tmp_path / "ray.parquet") == parquet.read_table(
         tmp_path / "local.parquet"
     )
@@ -39,6 +48,15 @@ def test_ray_labels_several_views(on_ray, view_models, views):
     wanted = Labeler(view_models["auto"]).label(views, embeddings=True)
     np.testing.assert_array_equal(labels.cluster, wanted.cluster)
     np.testing.assert_allclose(labels.embedding, wanted.embedding, atol=1e-5)
+
+
+def test_a_gpu_that_does_not_work_is_told_of(on_ray, model, labeler, images, caplog):
+    if labeler.device == "cuda":
+        pytest.skip("CUDA works here")
+    assert RayLabeler(model).describe_device() == labeler.describe_device()
+    assert "GPUs cannot run the model" in caplog.text
+    with pytest.raises(DeviceError, match="CUDA does not work"):
+        RayLabeler(model, device="cuda").label(images)
 
 
 def test_a_local_ray_keeps_to_itself(on_ray):

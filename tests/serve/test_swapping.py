@@ -1,3 +1,4 @@
+import asyncio
 import queue
 import shutil
 import threading
@@ -6,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from dcspc.core.errors import InputError
 from dcspc.core.naming import name_clusters
-from dcspc.serve import Client, Labeler, Server, live_model
+from dcspc.export import export_model
+from dcspc.serve import AsyncClient, Client, Labeler, Server, live_model
 
 
 @pytest.fixture(autouse=True)
@@ -83,3 +86,23 @@ def test_a_bad_model_leaves_the_old_one_serving(own_model, models, images, expec
         assert client.label(images[:1]).model_id == expected.model_id
         shutil.copy(models["dcspc"] / "model.onnx", own_model)
         until(lambda: client.manifest.method == "dcspc")
+
+
+def test_clients_follow_a_model_of_another_input_shape(own_model, quick, images, until):
+    vectors = images.reshape(-1, 64)
+
+    async def use(server, client):
+        async with AsyncClient(server.address) as twin:
+            for data in (images, vectors, vectors[:, :40]):
+                if data is not images:
+                    wanted = export_model(quick("kmeans").fit(data), own_model, replace=True)
+                    until(lambda wanted=wanted: server.labeler.manifest == wanted)
+                for labels in (client.label(data), await twin.label(data)):
+                    np.testing.assert_array_equal(
+                        labels.cluster, server.labeler.label(data).cluster
+                    )
+
+    with Server(own_model, port=0) as server, Client(server.address) as client:
+        asyncio.run(use(server, client))
+        with pytest.raises(InputError, match="40 features"):
+            client.label(vectors)
