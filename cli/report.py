@@ -15,7 +15,9 @@ def report(
     value_range: options.ValueRange = None,
     bands: options.Bands = None,
     frame: options.Frame = None,
-    replace: Annotated[bool, Option("--replace", help="Write over any file at --output.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Replace any file at --output, keeping it aside.")
+    ] = False,
     device: options.Device = "auto",
     token_file: options.TokenFile = None,
     tls_ca: options.TlsCa = None,

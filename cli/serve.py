@@ -64,6 +64,11 @@ def serve(
     from ..serve import Limits, Server
     from ..serve.access import read_token
 
+    if sys.platform == "linux":  # the usual 1,024 files would run out before the connections do
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     log = logging.getLogger("dcspc")
     log.setLevel(logging.INFO)
     for handler in log.handlers:

@@ -22,6 +22,7 @@ Grant = Callable[[int], AbstractContextManager[object]]  # holds so many bytes, 
 
 _grant: ContextVar[Grant | None] = ContextVar("grant", default=None)
 _claims: ContextVar[list[ExitStack] | None] = ContextVar("claims", default=None)
+_making = threading.Lock()
 
 
 class NotHere(BaseException):
@@ -37,14 +38,17 @@ class Budget:
         self._taken, self._changed = 0, threading.Condition()
 
     @contextmanager
-    def grant(self, size: int) -> Iterator[None]:
+    def grant(self, size: int, is_wanted: Callable[[], bool] = lambda: True) -> Iterator[None]:
         if size > self.most:
             raise ImageError(
                 f"would take about {size // MEBIBYTE:,} MiB to decode, and the memory limit leaves "
                 f"{self.most // MEBIBYTE:,}: make it smaller, or give dcspc more memory"
             )
         with self._changed:
-            self._changed.wait_for(lambda: not self._taken or self._taken + size <= self.shared)
+            while self._taken and self._taken + size > self.shared:
+                self._changed.wait(0.1)
+                if not is_wanted():
+                    raise NotHere
             self._taken += size
         try:
             with self.beyond_shared if size > self.shared else nullcontext():
@@ -60,8 +64,13 @@ def default_shared_bytes() -> int:
     return min(usable_memory() // 4, max(4, usable_cores()) * 256 * MEBIBYTE)
 
 
-@cache
 def process_budget() -> Budget:
+    with _making:  # `cache` alone would give threads that come together one each
+        return _made_once()
+
+
+@cache
+def _made_once() -> Budget:
     return Budget(default_shared_bytes(), usable_memory() * 2 // 3)
 
 

@@ -1,5 +1,6 @@
 """Output files: they appear whole or not at all, and never in place of a stranger."""
 
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -10,6 +11,8 @@ from typing import BinaryIO
 
 from .errors import InputError
 from .locking import locked
+
+log = logging.getLogger("dcspc")
 
 
 @contextmanager
@@ -52,6 +55,14 @@ def copy_access(old: Path, new: Path) -> None:
         shutil.copymode(old, new)
 
 
+def move_aside(path: Path, reason: str, like: Path | None = None) -> None:
+    """A link stays, and the file behind it moves."""
+    place = path.resolve()
+    kept = unused_name(like or (place if path.is_symlink() else path))
+    shutil.move(place, kept)
+    log.warning("The old %s %s, so it is kept as %s.", path, reason, kept)
+
+
 def unused_name(like: Path) -> Path:
     """labels.csv gives labels.kept-1.csv, or the next number that is free."""
     names = (like.with_name(f"{like.stem}.kept-{number}{like.suffix}") for number in count(1))
@@ -63,4 +74,7 @@ def check_output(path: Path, replace: bool, kind: str, is_ours: Callable[[Path],
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file's name.")
     if path.is_file() and path.stat().st_size and not (replace or is_ours(path)):
-        raise InputError(f"{path} exists and is not {kind}. Choose another name or give --replace.")
+        raise InputError(
+            f"{path} exists and is not {kind}. "
+            "Choose another name, or give --replace, which moves it aside."
+        )

@@ -82,7 +82,7 @@ def check_destination(folder: StrPath, replace: bool) -> None:
     if others := sorted(visible - own):
         raise ModelError(
             f"{folder} holds {others[0]}, which is not part of a model. "
-            "Choose a new or empty folder."
+            "Move that away, or choose a new or empty folder."
         )
     if own and not replace:
         raise ModelError(
@@ -126,7 +126,11 @@ def _keep_lost_names(folder: Path, old: Manifest, new: Manifest) -> None:
         with replacing(kept) as out:
             out.write(text.encode())
         copy_access(folder / MANIFEST, kept)
-        log.warning("No new cluster is called %s. The old names are in %s.", ", ".join(lost), kept)
+        log.warning(
+            "No new cluster is called %s. You can look the old names up in %s.",
+            ", ".join(lost),
+            kept,
+        )
 
 
 def _swap_in(scratch: Path, path: Path) -> None:

@@ -1,6 +1,7 @@
 """Giving clusters names. In the model, only the manifest changes."""
 
 import json
+import logging
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ from .model_folder import StrPath, changing, read_manifest, write_manifest
 from .training_table import follow_names
 
 LONGEST_NAME = 100
+
+log = logging.getLogger("dcspc")
 
 
 class _NamesFile(BaseModel):
@@ -31,8 +34,11 @@ def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifes
                 f"{model} has just been trained anew, so no name was changed. "
                 "Look at its new report, and give the names again."
             )
-        manifest = _with_names(manifest, names)
+        before, manifest = manifest.names, _with_names(manifest, names)
         write_manifest(model, manifest)
+        for cluster, (old, new) in enumerate(zip(before, manifest.names, strict=True)):
+            if old and old != new:
+                log.warning("Cluster %d is no longer called %s.", cluster, old)
         follow_names(model, manifest)
     return manifest
 

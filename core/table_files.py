@@ -1,9 +1,7 @@
 """Replacing a table without losing what a person has typed into the old one."""
 
 import hashlib
-import logging
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,12 +9,10 @@ from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
-from .files import replacing, unused_name
+from .files import move_aside, replacing
 from .manifest import checksum
 
 CACHE_VARIABLE = "DCSPC_CACHE"
-
-log = logging.getLogger("dcspc")
 
 
 @contextmanager
@@ -32,21 +28,15 @@ def replacing_table(
         record, written = _record_for(place), _checksum_of(new)
         if place.exists() and place.stat().st_size and (old := _checksum_of(place)) != written:
             if any(one.exists() and one.samefile(place) for one in inputs):
-                _move_aside(path, place, keep_as, "is this command's input")
+                move_aside(path, "is this command's input", keep_as)
             elif old not in (known, _recorded(record)):
-                _move_aside(path, place, keep_as, "may hold someone's edits")
+                move_aside(path, "may hold someone's edits", keep_as)
         with suppress(OSError):  # without the record, the next run only keeps one file too many
             record.parent.mkdir(parents=True, exist_ok=True)
             record.write_text(written)
 
     with replacing(path, keep_the_old) as out:
         yield out
-
-
-def _move_aside(path: Path, place: Path, like: Path | None, reason: str) -> None:
-    kept = unused_name(like or (place if path.is_symlink() else path))
-    shutil.move(place, kept)
-    log.warning("The old %s %s, so it is kept as %s.", path, reason, kept)
 
 
 def _record_for(place: Path) -> Path:

@@ -17,6 +17,7 @@ function withStorage(use) {
     return null;
   }
 }
+const cleaned = (name) => name.normalize().trim().replace(/\s+/g, " "); // as the model stores it
 const keyOf = (cluster) => `dcspc ${modelId} ${cluster}`;
 
 function showNames(except) {
@@ -34,18 +35,32 @@ function showNames(except) {
   }
 }
 
-// A draft counts only while the model still has the name that it was typed over.
+// A draft counts while the model has a name that it was typed over, and ends once it is applied.
+const known = {}; // for each cluster, the names that the model may have got from this page
 for (const [cluster, name] of Object.entries(inModel)) {
   const draft = withStorage((storage) => JSON.parse(storage.getItem(keyOf(cluster))));
-  if (draft?.over === name) typed[cluster] = draft.name;
+  known[cluster] = [name];
+  if (draft?.name === name) {
+    withStorage((storage) => storage.removeItem(keyOf(cluster)));
+  } else if (draft?.over.includes(name)) {
+    [typed[cluster], known[cluster]] = [draft.name, draft.over];
+  } else if (draft?.name) {
+    const note = document.createElement("p");
+    note.textContent = `You had typed “${draft.name}”.`;
+    fields.find((field) => field.dataset.clusters === cluster).after(note);
+  }
+}
+
+function remember(cluster) {
+  const draft = JSON.stringify({ name: cleaned(typed[cluster]), over: known[cluster] });
+  withStorage((storage) => storage.setItem(keyOf(cluster), draft));
 }
 showNames();
 
 document.addEventListener("input", ({ target }) => {
   for (const cluster of clustersOf(target)) {
     typed[cluster] = target.value;
-    const draft = JSON.stringify({ name: target.value, over: inModel[cluster] });
-    withStorage((storage) => storage.setItem(keyOf(cluster), draft));
+    remember(cluster);
   }
   isDownloaded = false;
   showNames(target);
@@ -58,6 +73,10 @@ document.getElementById("download").addEventListener("click", () => {
   link.download = "names.json";
   link.click();
   isDownloaded = true;
+  for (const [cluster, name] of Object.entries(typed)) {
+    known[cluster].push(cleaned(name));
+    remember(cluster);
+  }
 });
 
 addEventListener("beforeunload", (event) => {

@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined
 
 from ..core.curves import Curves
 from ..core.errors import InputError
-from ..core.files import check_output, replacing
+from ..core.files import check_output, move_aside, replacing
 from ..core.labels import Labels
 from ..core.levels import ValueRange
 from ..core.manifest import Manifest
@@ -33,11 +33,12 @@ CURVE_POINTS = 200
 
 
 def check_report_path(path: StrPath, replace: bool = False) -> None:
-    def is_report(path: Path) -> bool:
-        with path.open("rb") as file:
-            return SIGNATURE in file.read(256)
+    check_output(Path(path), replace, "a report from dcspc", _is_report)
 
-    check_output(Path(path), replace, "a report from dcspc", is_report)
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SIGNATURE in file.read(256)
 
 
 def write_report(
@@ -93,7 +94,12 @@ def write_report(
         images={row: [picture, _caption(labels, row)] for row, picture in pictures.items()},
     )
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    with replacing(Path(path)) as out:
+
+    def keep_another_file(_: Path, place: Path) -> None:
+        if place.exists() and place.stat().st_size and not _is_report(place):
+            move_aside(Path(path), "is not a report")
+
+    with replacing(Path(path), keep_another_file) as out:
         out.write(page.encode())
 
 

@@ -9,6 +9,7 @@ from ..core.errors import InputError
 from ..core.model_folder import StrPath
 
 TOKEN_VARIABLE = "DCSPC_TOKEN"
+STOPPING = "The server is stopping."
 PING_SECONDS, PING_TIMEOUT_SECONDS = 60.0, 20.0
 
 

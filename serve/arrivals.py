@@ -16,6 +16,7 @@ import grpc
 
 from ..core.errors import DcspcError, LimitError, ServerError
 from . import sockets
+from .access import STOPPING
 from .limits import MEBIBYTE, Limits
 
 WINDOW_BYTES = MEBIBYTE  # what a caller can send of a message that is not being read
@@ -23,6 +24,7 @@ FRAMING_BYTES = 512  # a bound on a call's headers; a hundredth more covers fram
 LOOK_EVERY_SECONDS = 0.01
 IDLE_A_LOOK = 3
 STALLED_SECONDS = 30.0
+UPLOAD_SECONDS, ANONYMOUS_SECONDS = 300.0, 5.0
 HUGE_BYTES = 9 * MEBIBYTE  # a `Client` sends more only for a single file
 HUGE_BYTES_A_SECOND = 200 * MEBIBYTE
 
@@ -100,11 +102,26 @@ class Arrivals:
     def left_unread(self, peer: str) -> None:
         self._connection_of(peer).explained += WINDOW_BYTES
 
-    def end_streams_silent_for(self, seconds: float) -> None:
-        for connection in self._connections.values():
+    def end_streams_silent_for(self, seconds: float, port: int) -> None:
+        reading = [one for one in self._connections.values() if one.reads]
+        if sys.platform == "linux":
+            self._look_at(reading, port)
+        for connection in reading:
             for read in list(connection.reads):
-                if read.is_stream and time.monotonic() - read.started > seconds:
-                    self._refuse(connection, read, ServerError("The server is stopping."))
+                is_silent = time.monotonic() - read.started > seconds and not connection.held
+                if read.is_stream and is_silent:
+                    self._refuse(connection, read, ServerError(STOPPING))
+
+    async def end_overdue_calls(self) -> None:
+        """Or calls that never send their request would use up the limit on calls."""
+        while True:
+            await asyncio.sleep(1)
+            for connection in self._connections.values():
+                for read in list(connection.reads):
+                    allowed = ANONYMOUS_SECONDS if read.is_anonymous else UPLOAD_SECONDS
+                    if not read.is_stream and time.monotonic() - read.started > allowed:
+                        late = LimitError(f"The request did not come within {allowed:g} s.")
+                        self._refuse(connection, read, late)
 
     async def watch(self, port: int) -> None:
         if sys.platform != "linux":

@@ -8,24 +8,33 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from itertools import chain
 from queue import SimpleQueue
+from typing import NamedTuple
 
 import numpy as np
 
-from ..core.decoding_memory import NotHere
+from ..core.decoding_memory import NotHere, granted_by
 from ..core.intake import Prepared
 from ..core.labels import Labels
+from ..core.preparation import Items
 from .backlog import Account
 from .crowd import Crowd
 from .limits import Limits
-from .slow_lane import SlowLane, only_quick_decoding
+from .slow_lane import QUICK_BYTES, Allowance, SlowLane
 from .turns import Caller, Job, Piece, Request, Turns
 
 MOST_CALLS = 4  # of the model, in one batch that needs no decoding
 TINY_FILE_BYTES = 4096
 LOAD_SECONDS = 0.5
 
+
+class _Again(NamedTuple):
+    """A piece was too much to decode in its batch, and goes back to the queue."""
+
+    most_rows: int
+
+
 _Ready = tuple[Piece, Prepared, list[str]]
-_Outcome = tuple[Piece, Labels | Exception | None]  # None for a piece that is for the slow lane
+_Outcome = tuple[Piece, Labels | Exception | _Again | None]  # None is for the slow lane
 
 
 class Batcher:
@@ -53,17 +62,8 @@ class Batcher:
     def submit(self, caller: Caller, request: Request) -> asyncio.Future[Labels]:
         """Cancel the future, and whatever has not started is dropped."""
         items, result = request.items, self._loop.create_future()
-        self._enqueue(
-            Job(
-                caller,
-                request.labeler,
-                items,
-                request.embeddings,
-                request.runner_up,
-                result,
-                len(items),
-            )
-        )
+        wanted = request.embeddings, request.runner_up
+        self._enqueue(Job(caller, request.labeler, items, *wanted, result, len(items)), len(items))
         return result
 
     def submit_only(self, account: Account, request: Request) -> asyncio.Future[Labels]:
@@ -77,9 +77,7 @@ class Batcher:
         for worker in self._workers:
             worker.join()
 
-    def _enqueue(self, job: Job) -> None:
-        counted = 0 if job.prepared else job.count
-
+    def _enqueue(self, job: Job, counted: int) -> None:
         def forget(result: asyncio.Future[Labels]) -> None:
             if job.taken < job.count or result.cancelled():
                 self._turns.remove(job)
@@ -133,25 +131,32 @@ class Batcher:
     def _outcomes(self, batch: list[Piece]) -> list[_Outcome]:
         outcomes: list[_Outcome] = []
         ready: list[_Ready] = []
-        with only_quick_decoding():
-            for piece in batch:
-                if (job := piece.job).result.done():
-                    continue
-                try:
-                    ready.append((piece, *(job.prepared or self._prepare(piece))))
-                except NotHere:
-                    outcomes.append((piece, None))
-                except Exception as error:
-                    outcomes.append((piece, error))
+        used = 0
+        for piece in batch:
+            if (job := piece.job).result.done():
+                continue
+            if used >= QUICK_BYTES:
+                outcomes.append((piece, _Again(job.most_rows)))
+                continue
+            allowance = Allowance()
+            try:
+                ready.append((piece, *(job.prepared or self._prepare(piece, allowance))))
+            except NotHere:
+                is_large = allowance.met_a_large_one or len(piece.items) == 1
+                fitting = min(allowance.images, len(piece.items) - 1)
+                outcomes.append((piece, None if is_large else _Again(fitting)))
+            except Exception as error:
+                outcomes.append((piece, error))
+            used += allowance.used
         return outcomes + self._label(ready) if ready else outcomes
 
-    def _prepare(self, piece: Piece) -> tuple[Prepared, list[str]]:
+    def _prepare(self, piece: Piece, allowance: Allowance) -> tuple[Prepared, list[str]]:
         """Opening a tiny file is nearly all Python. Threads that do so together only pass the GIL
         back and forth, so they take turns, and run the model meanwhile."""
         are_tiny = not isinstance(piece.items, np.ndarray) and all(
             isinstance(item, bytes) and len(item) < TINY_FILE_BYTES for item in piece.items
         )
-        with self._tiny_turn if are_tiny else nullcontext():
+        with granted_by(allowance.grant), self._tiny_turn if are_tiny else nullcontext():
             return piece.job.labeler.intake.prepare_all(piece.items, self._limits.pixels)
 
     def _label(self, ready: list[_Ready]) -> list[_Outcome]:
@@ -185,14 +190,41 @@ class Batcher:
         self._count_running(-1)
         self._dispatch()
         for (job, start, items), outcome in outcomes:
-            if outcome is not None:
-                _record(job, start, outcome)
-            elif not job.result.done():
-                task = self._loop.create_task(
-                    self._label_slowly(job, range(start, start + len(items)))
-                )
+            if job.result.done():
+                continue
+            if isinstance(outcome, _Again):
+                job.most_rows = outcome.most_rows
+                self._requeue(job, start, items)
+            elif outcome is None:
+                rows = range(start, start + len(items))
+                task = self._loop.create_task(self._label_slowly(job, rows))
                 self._slow_tasks.add(task)
                 task.add_done_callback(self._slow_tasks.discard)
+            else:
+                _record(job, start, outcome)
+
+    def _requeue(
+        self, job: Job, start: int, items: Items, prepared: tuple[Prepared, list[str]] | None = None
+    ) -> asyncio.Future[Labels]:
+        """Some of a job's rows, as a job of their own that ends with it."""
+        result: asyncio.Future[Labels] = self._loop.create_future()
+        wanted = job.embeddings, job.runner_up
+        part = Job(job.caller, job.labeler, items, *wanted, result, len(items), prepared)
+        part.most_rows = 0 if prepared else job.most_rows
+
+        def cancel(_: object) -> None:
+            result.cancel()
+
+        def report(_: object) -> None:
+            job.result.remove_done_callback(cancel)
+            if not result.cancelled():
+                error = result.exception()
+                _record(job, start, error if isinstance(error, Exception) else result.result())
+
+        job.result.add_done_callback(cancel)
+        result.add_done_callback(report)
+        self._enqueue(part, counted=0)
+        return result
 
     async def _label_slowly(self, job: Job, rows: range) -> None:
         try:
@@ -201,20 +233,7 @@ class Batcher:
                     async with share:
                         if not (prepared := await self.slow_lane.prepare(job, row)):
                             return
-                        result = self._loop.create_future()
-                        self._enqueue(
-                            Job(
-                                job.caller,
-                                job.labeler,
-                                [b""],
-                                job.embeddings,
-                                job.runner_up,
-                                result,
-                                1,
-                                prepared,
-                            )
-                        )
-                        _record(job, row, await result)
+                        await asyncio.wait([self._requeue(job, row, [b""], prepared)])
         except Exception as error:
             _record(job, rows.start, error)
 

@@ -61,6 +61,8 @@ class Connection:
             return ServerError(
                 f"{self.address} did not answer within {self.timeout:g} s. Give a longer timeout."
             )
+        if details == access.STOPPING:
+            return ServerError(f"The server at {self.address} has stopped. Start the feed again.")
         if code in (_Code.UNAVAILABLE, _Code.CANCELLED):
             return ServerError(
                 f"Cannot reach {self.address} ({details.rpartition('last error: ')[2]}). "

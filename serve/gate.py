@@ -145,6 +145,8 @@ class Gate:
 
     def _admit(self, method: _Method, context: Context) -> None:
         most = self.limits.streams if method.is_long else self.limits.calls
+        if method.is_long and method.is_anonymous:  # each keeps a connection open
+            most = min(most, max(1, self.limits.connections // 4))
         refusal: DcspcError
         if not (method.is_anonymous or self._has_token(context)):
             refusal = AccessError(

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -19,7 +19,7 @@ from ..core.source import Source
 from ..core.table_files import replacing_table
 from .journal import JOURNAL_SUFFIX, Journal, open_journal
 from .labeling import Labeling, from_one_model
-from .retrying import folders_of, retry_failed_files
+from .retrying import check_awaited, folders_of, retry_failed_files
 from .sorting import Sorter
 
 SAVE_EVERY_SECONDS = 1.0
@@ -124,18 +124,18 @@ def label_to_files(
     options = str((embeddings, runner_up, labeling.stated))
     facts = {"model": manifest.revision, "data": source.fingerprint(), "options": options}
     with sorter.claimed() if sorter else nullcontext(), open_journal(journal_path) as journal:
+        check_awaited(journal)
         folders = folders_of(source)
         _label_the_rest(journal, source, stream, facts, progress)
         retry_failed_files(journal, source, stream, folders)
         for _ in summary.count(journal):
             pass
-        with ExitStack() as outputs:  # the table appears only once the sorting is done too
+        sorting = sorter and sorter.staged(source, journal, manifest, labeling.stated, progress)
+        with sorting or nullcontext():  # the folders appear a moment after the table
             if path:
-                summary.table = _errors_apart(path) if not summary.labelled else path
-                out = outputs.enter_context(replacing_table(summary.table, source.read_from))
-                tables.write(journal, out, tables.format_of(path))
-            if sorter:
-                sorter.sort(source, journal, manifest, labeling.stated, progress)
+                summary.table = path if summary.labelled else _errors_apart(path)
+                with replacing_table(summary.table, source.read_from) as out:
+                    tables.write(journal, out, tables.format_of(path))
     return summary
 
 

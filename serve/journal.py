@@ -27,6 +27,7 @@ class Journal:
                 BEGIN EXCLUSIVE;
                 CREATE TABLE IF NOT EXISTS job (facts TEXT);
                 CREATE TABLE IF NOT EXISTS parts ({_COLUMNS});
+                CREATE TABLE IF NOT EXISTS awaited (folder TEXT);
                 COMMIT;
             """)
         except sqlite3.DatabaseError as error:
@@ -49,6 +50,18 @@ class Journal:
                 self._db.execute("DELETE FROM job")
                 self._db.execute("INSERT INTO job VALUES (?)", (json.dumps(facts),))
         return changed
+
+    @property
+    def awaited(self) -> list[str]:
+        """The folders whose absence stopped the last attempt."""
+        return [json.loads(one) for (one,) in self._db.execute("SELECT folder FROM awaited")]
+
+    @awaited.setter
+    def awaited(self, folders: list[str]) -> None:
+        with self._db:
+            self._db.execute("DELETE FROM awaited")
+            rows = ((json.dumps(one),) for one in folders)
+            self._db.executemany("INSERT INTO awaited VALUES (?)", rows)
 
     def __len__(self) -> int:
         return int(self._db.execute("SELECT total(size) FROM parts").fetchone()[0])
@@ -109,4 +122,4 @@ def open_journal(path: Path) -> Iterator[Journal]:
         raise InputError(
             f"Cannot write {path}: {error}. Make room, and run the same command to go on."
         ) from error
-    path.unlink()
+    path.unlink(missing_ok=True)

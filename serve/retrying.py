@@ -40,10 +40,18 @@ def retry_failed_files(journal: Journal, source: Source, stream: Stream, folders
                 if not all(again.error):
                     journal.rewrite(number, labels.with_rows(rows, again))
                     has_mended = True
-    if gone := sorted(filterfalse(_is_there, needed & folders)):
+    journal.awaited = sorted(map(os.path.abspath, needed & folders))
+    check_awaited(journal)
+
+
+def check_awaited(journal: Journal) -> None:
+    """Without them, the job would seem to have other data, and would drop all that it has done."""
+    if gone := list(filterfalse(_is_there, journal.awaited)):
         raise InputError(
-            f"{gone[0]} has vanished during the job. When it is back, the same command goes on."
+            f"{gone[0]} has vanished during the job. When it is back, the same command goes on. "
+            f"To do without it, delete {journal.path}."
         )
+    journal.awaited = []
 
 
 def _failures(journal: Journal, source: Source) -> Iterator[tuple[int, Labels, dict[int, Any]]]:

@@ -124,7 +124,12 @@ class Server:
             except Exception as error:
                 started.set_exception(error)
                 return
-            for chore in (self._model.follow(), self._gate.arrivals.watch(self.port)):
+            arrivals = self._gate.arrivals
+            for chore in (
+                self._model.follow(),
+                arrivals.watch(self.port),
+                arrivals.end_overdue_calls(),
+            ):
                 cleanup.callback(asyncio.create_task(chore).cancel)
             started.set_result(None)
             grace = await asyncio.wrap_future(self._stopping)
@@ -132,7 +137,7 @@ class Server:
             stopping = asyncio.create_task(server.stop(grace))
             while not stopping.done():
                 await asyncio.wait([stopping], timeout=SILENT_SECONDS)
-                self._gate.arrivals.end_streams_silent_for(SILENT_SECONDS)
+                arrivals.end_streams_silent_for(SILENT_SECONDS, self.port)
 
     async def _open(self, cleanup: AsyncExitStack) -> tuple[grpc.aio.Server, Probes]:
         _check_free(self.host, self.port)

@@ -18,25 +18,26 @@ from ..core.preparation import Items
 from .limits import Limits
 from .turns import Caller, Job
 
-QUICK_BYTES = 16 * MEBIBYTE  # of decoding in one batch: two megapixels, or some 30 ms
+QUICK_BYTES = 16 * MEBIBYTE  # of decoding in one piece: two megapixels, or some 30 ms
 MOST_THREADS = 64  # nearly all of which only wait for memory
 NICENESS = 10
 BUSY = 0.2  # of the workers' time
 WAIT_A_BYTE = 3 / (400 * MEBIBYTE)  # seconds: about three times as long as the decoding takes
 
 
-def only_quick_decoding() -> AbstractContextManager[None]:
-    """For one batch. Past its allowance, decoding raises `NotHere`."""
-    left = QUICK_BYTES
+class Allowance:
+    """For one piece of a batch. Past it, decoding raises `NotHere`."""
 
-    def grant(size: int) -> AbstractContextManager[None]:
-        nonlocal left
-        if size > left:
+    def __init__(self) -> None:
+        self.used = self.images = 0
+        self.met_a_large_one = False
+
+    def grant(self, size: int) -> AbstractContextManager[None]:
+        self.met_a_large_one = size > QUICK_BYTES
+        if self.used + size > QUICK_BYTES:
             raise NotHere
-        left -= size
+        self.used, self.images = self.used + size, self.images + 1
         return nullcontext()
-
-    return granted_by(grant)
 
 
 class SlowLane:
@@ -54,7 +55,8 @@ class SlowLane:
     def entered_by(self, caller: Caller) -> Iterator[asyncio.Semaphore]:
         """What the caller must hold for each image, so that callers take turns."""
         if caller not in self._shares:
-            if len(self._shares) >= self._limits.heavy_calls and not caller.is_stream:
+            calls = sum(not one.is_stream for one in self._shares)
+            if calls >= self._limits.heavy_calls and not caller.is_stream:
                 raise LimitError("Many calls with large images are waiting. Try again shortly.")
             self._shares[caller] = asyncio.Semaphore(2 * self._cores)
         self._pieces[caller] += 1
@@ -97,7 +99,7 @@ class SlowLane:
     @contextmanager
     def _grant(self, job: Job, size: int) -> Iterator[None]:
         """A low priority is not enough, since cores share caches and threads share the GIL."""
-        with self._budget.grant(size):
+        with self._budget.grant(size, lambda: not job.result.done()):
             latest = time.monotonic() + size * WAIT_A_BYTE
             while self._load() > BUSY and time.monotonic() < latest and not job.result.done():
                 time.sleep(0.02)

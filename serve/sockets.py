@@ -4,7 +4,7 @@ import ipaddress
 import os
 import socket
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from urllib.parse import unquote
@@ -25,7 +25,11 @@ def peer_of(grpc_peer: str) -> Peer:
 def connections_to(port: int) -> dict[Peer, int]:
     """Each one's file descriptor."""
     found = {}
-    for descriptor in map(int, os.listdir("/proc/self/fd")):
+    try:
+        descriptors: Iterable[int] = list(map(int, os.listdir("/proc/self/fd")))
+    except OSError:  # every descriptor is in use, so there is none to list them with
+        descriptors = range(os.sysconf("SC_OPEN_MAX"))
+    for descriptor in descriptors:
         with suppress(*_NOT_A_CONNECTION), _borrowed(descriptor) as connection:
             if connection.getsockname()[1] == port:
                 found[_far_end(connection)] = descriptor

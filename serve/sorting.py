@@ -54,15 +54,16 @@ class Sorter:
         if self.folder.exists() and not (self.folder.is_dir() and _holds_nothing(self.folder)):
             raise InputError(f"{self.folder} is not an empty folder. Sort into a new or empty one.")
 
-    def sort(
+    @contextmanager
+    def staged(
         self,
         source: Source,
         parts: Iterable[Labels],
         manifest: Manifest,
         stated: Stated,
         progress: Progress,
-    ) -> None:
-        """The sub-folders appear together, at the end."""
+    ) -> Iterator[None]:
+        """The sub-folders appear together, when the block ends."""
         staging = self.folder / STAGING
         shutil.rmtree(staging, ignore_errors=True)  # left by a job that was killed
         staging.mkdir(parents=True)
@@ -79,6 +80,7 @@ class Sorter:
                     self.doubtful += is_doubtful
                     self.sorted += not is_doubtful
                 task.advance()
+        yield
         for group in staging.iterdir():
             group.rename(self.folder / group.name)
         staging.rmdir()

@@ -5,6 +5,7 @@ import time
 from typing import NamedTuple
 
 from ..core.labels import Labels
+from .backlog import SMALL_BYTES
 from .batcher import Batcher
 from .gate import Call
 from .live_model import LiveModel, Served
@@ -30,7 +31,7 @@ class Stream:
         self._caller, self._account = Caller(is_stream=True), call.account
         self._served: Served | None = None
         self._pending: asyncio.Queue[_Pending | None] = asyncio.Queue()
-        self._replied = asyncio.Event()
+        self._has_shrunk = asyncio.Event()
 
     async def answer(self) -> None:
         reading = asyncio.create_task(self._read_all())
@@ -48,8 +49,8 @@ class Stream:
         try:
             while cost := await self._read():
                 while self._pending.qsize() >= AHEAD_MESSAGES or self._account.held > AHEAD_BYTES:
-                    self._replied.clear()
-                    await self._replied.wait()
+                    self._has_shrunk.clear()
+                    await self._has_shrunk.wait()
                 await self._account.room_for(cost)  # the next is likely to be as large
         finally:
             self._pending.put_nowait(None)
@@ -66,14 +67,21 @@ class Stream:
         del message
         await self._account.wait_and_take(cost := request.cost)
         labels = self._batcher.submit(self._caller, request)
-        self._pending.put_nowait(_Pending(labels, cost, arrived))
+        for_reply = cost
+        if cost > SMALL_BYTES // 16:  # a reply may wait long for its reader, without its images
+            for_reply = request.other_bytes
+            labels.add_done_callback(lambda _: self._give_back(cost - for_reply))
+        self._pending.put_nowait(_Pending(labels, for_reply, arrived))
         return cost
 
     async def _reply(self) -> bool:
         if not (pending := await self._pending.get()):
             return False
         await self._call.write(pack_labels(await pending.labels))
-        self._account.give_back(pending.cost)
-        self._replied.set()
+        self._give_back(pending.cost)
         self._call.gate.metrics.request("AssignStream", "OK", time.perf_counter() - pending.arrived)
         return True
+
+    def _give_back(self, cost: int) -> None:
+        self._account.give_back(cost)
+        self._has_shrunk.set()

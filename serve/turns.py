@@ -31,11 +31,18 @@ class Request:
     @property
     def cost(self) -> int:
         """In bytes, with its reply."""
+        return self.input_bytes + self.other_bytes
+
+    @property
+    def input_bytes(self) -> int:
         items = self.items
-        size = items.nbytes if isinstance(items, np.ndarray) else sum(map(_size, items))
+        return items.nbytes if isinstance(items, np.ndarray) else sum(map(_size, items))
+
+    @property
+    def other_bytes(self) -> int:
         views = self.labeler.manifest.views if self.embeddings else ()
         width = sum([view.embedding_size for view in views])
-        return size + OVERHEAD_BYTES + len(items) * (OVERHEAD_BYTES + 8 * width)
+        return OVERHEAD_BYTES + len(self.items) * (OVERHEAD_BYTES + 8 * width)
 
 
 @dataclass(eq=False, slots=True)
@@ -48,6 +55,7 @@ class Job:
     result: asyncio.Future[Labels]
     count: int
     prepared: tuple[Prepared, list[str]] | None = None  # of its one image, if that is decoded
+    most_rows: int = 0  # in a batch, once its images have proved too much for one
     taken: int = 0  # images handed to workers
     waiting_weight: int = 0
     parts: dict[int, Labels] = field(default_factory=dict)  # by first row
@@ -87,13 +95,14 @@ class Turns:
         pieces: list[Piece] = []
         labeler = self.next_job().labeler
         while self.jobs and room > 0 and (job := self.next_job()).labeler is labeler:
-            items = job.items[job.taken : _end_of_piece(job.items, job.taken, room)]
+            stop = _end_of_piece(job.items, job.taken, min(room, job.most_rows or room))
+            items = job.items[job.taken : stop]
             pieces.append(Piece(job, job.taken, items))
             weight = _weight(items)
             job.taken += len(items)
             job.waiting_weight -= weight
             self.weight -= weight
-            room -= weight
+            room -= room if job.most_rows else weight
             if job.taken == job.count:
                 self.remove(job)
             if job.caller in self._waiting:

@@ -110,6 +110,9 @@ def test_typing_after_a_download_is_warned_of_and_outlives_a_reload(
         assert warnings == ["beforeunload"]
         assert page.get_by_label("Name of cluster 1").input_value() == "four"
         assert apply(page, own_model) == ["zero", "four", ""]
+        page.get_by_label("Name of cluster 1").fill("4")
+        page.goto(show(own_model, images[:60]).url)  # made again, with the names applied
+        assert apply(page, own_model) == ["zero", "4", ""]
 
 
 def test_markup_in_names_stays_text(show, own_model, images, encode, tmp_path):
@@ -143,3 +146,5 @@ def test_a_strangers_page_is_not_written_over(labeler, images, expected, tmp_pat
     (tmp_path / "index.html").write_text("<h1>Mine</h1>")
     with pytest.raises(InputError, match="--replace"):
         write_report(tmp_path / "index.html", images, expected, labeler.manifest)
+    write_report(tmp_path / "index.html", images, expected, labeler.manifest, replace=True)
+    assert (tmp_path / "index.kept-1.html").read_text() == "<h1>Mine</h1>"

@@ -19,7 +19,7 @@ from dcspc.core.errors import ServerError
 from dcspc.core.preparation import Preparation
 from dcspc.protos import inference_pb2
 from dcspc.protos import labeler_pb2 as pb
-from dcspc.serve import Client, Labeler, Limits, Server, access
+from dcspc.serve import Client, Labeler, Limits, Server, access, arrivals
 from dcspc.serve.messages import pack_files
 
 ASSIGN, INFER = "/dcspc.v1.Labeler/Assign", "/inference.GRPCInferenceService/ModelInfer"
@@ -200,6 +200,26 @@ def test_large_images_get_their_own_labels(server, connect, labeler, images, enc
     ]
     reply = connect(server.address).Assign(pack_files([*files, b""]))
     np.testing.assert_allclose(reply.confidence, labeler.label([*files, b""]).confidence, atol=1e-5)
+
+
+def test_many_middling_images_are_not_taken_for_large_ones(model, connect, labeler, images, encode):
+    files = [encode(np.kron(one, np.ones((80, 80), "u1"))) for one in images[:70]]
+    with Server(model, port=0) as server:
+        assign = connect(server.address).Assign.future
+        calls = [assign(pack_files(files[start:])) for start in (0, 40, 69)]
+        got = np.concatenate([call.result().confidence for call in calls])
+        assert not server._batcher.slow_lane.last_used
+    wanted = labeler.label(files).confidence
+    np.testing.assert_allclose(got, [*wanted, *wanted[40:], wanted[69]], atol=1e-5)
+
+
+def test_a_probe_that_sends_nothing_is_ended(model, dial, monkeypatch):
+    monkeypatch.setattr(arrivals, "ANONYMOUS_SECONDS", 0.1)
+    done = threading.Event()
+    with Server(model, port=0) as server:
+        call = dial(server.address).stream_unary(CHECK).future(iter(done.wait, True))
+        assert "did not come" in call.details()
+        done.set()
 
 
 def test_huge_files_stop_with_their_caller_and_hold_nothing_up(

@@ -95,6 +95,8 @@ def test_rows_lost_with_a_mount_are_tried_again(model, share, tmp_path, capsys, 
     if not is_back_in_time:
         with pytest.raises(InputError, match="vanished"):
             label_to_files(labeler, data, table, embeddings=True)
+        with pytest.raises(InputError, match="vanished"):  # too soon
+            label_to_files(labeler, [data / "0/000.png"], table, embeddings=True)
         assert not table.exists()
         mount(data)
     label_to_files(labeler, data, table, embeddings=True, verbose=True)
