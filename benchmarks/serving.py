@@ -179,6 +179,8 @@ def main():
         for name, found in medians.items()
     ]
     print_table(["Server", "One image a message", "p99 ms", "256 images a request"], rows)
+    shares = [one["dcspc, Python Client"][2] / one["bare onnxruntime"][2] for one in rounds]
+    print(f"\nThe Client beside bare onnxruntime, in each round: {np.round(sorted(shares), 3)}")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from .limits import MEBIBYTE, Limits
 
 WINDOW_BYTES = MEBIBYTE  # what a caller can send of a message that is not being read
 FRAMING_BYTES = 512  # a bound on a call's headers; a hundredth more covers frames and TLS
+CHATTER_BYTES = 2**16  # pings and the like, which are no part of a message
 LOOK_EVERY_SECONDS = 0.01
 IDLE_A_LOOK = 3
 STALLED_SECONDS = 30.0
@@ -108,8 +109,8 @@ class Arrivals:
             self._look_at(reading, port)
         for connection in reading:
             for read in list(connection.reads):
-                is_silent = time.monotonic() - read.started > seconds and not connection.held
-                if read.is_stream and is_silent:
+                is_silent = time.monotonic() - read.started > seconds
+                if read.is_stream and is_silent and connection.held < CHATTER_BYTES:
                     self._refuse(connection, read, ServerError(STOPPING))
 
     async def end_overdue_calls(self) -> None:
