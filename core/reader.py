@@ -39,6 +39,8 @@ def open_data(data: Data) -> Source:
         return opened
     if isinstance(data, bytes | Image.Image):
         return MemorySource([data])
+    if type(data) is np.ndarray and data.ndim > 1:
+        return MemorySource(data)
     if (source := from_library(data)) is not None:
         return source
     if isinstance(data, Mapping):

@@ -55,7 +55,7 @@ class AsyncClient(ClientBase):
             parcels = packer.parcels(source, embeddings, runner_up)
             try:
                 first = await asyncio.to_thread(parcels.__next__)
-                reply = await self._call(self._stub.Assign, first.request)
+                reply = await self._call(self._stub.Assign, first)
             except InputError:  # which may be one only for the model that was replaced
                 if packer.revision == (packer := await self._describe()).revision:
                     raise
@@ -67,7 +67,7 @@ class AsyncClient(ClientBase):
 
         async def send(parcel: Parcel) -> Labels:
             parcel.request.revision = packer.revision
-            return packer.labels(parcel, await self._call(self._stub.Assign, parcel.request))
+            return packer.labels(parcel, await self._call(self._stub.Assign, parcel))
 
         pending: deque[asyncio.Task[Labels]] = deque()
         try:
@@ -93,7 +93,7 @@ class AsyncClient(ClientBase):
         sent: deque[Parcel] = deque()
         failures: list[Exception] = []
 
-        async def requests() -> AsyncIterator[pb.AssignRequest]:
+        async def requests() -> AsyncIterator[Parcel]:
             number = 0
             try:
                 async for item in images:
@@ -101,7 +101,7 @@ class AsyncClient(ClientBase):
                         packer.parcel_of_one, number, item, embeddings, runner_up
                     )
                     sent.append(parcel)
-                    yield parcel.request
+                    yield parcel
                     number += 1
             except Exception as error:  # gRPC would swallow it
                 failures.append(error)

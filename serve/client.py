@@ -55,7 +55,12 @@ class ClientBase:
 
     @cached_property
     def _stub(self) -> Any:
-        return LabelerStub(self._channel)  # type: ignore[no-untyped-call]
+        """Its calls that assign take a `Parcel`."""
+        stub, channel = LabelerStub(self._channel), self._channel  # type: ignore[no-untyped-call]
+        path, codecs = "/dcspc.v1.Labeler/Assign", (Parcel.serialised, pb.AssignReply.FromString)
+        stub.Assign = channel.unary_unary(path, *codecs)
+        stub.AssignStream = channel.stream_stream(f"{path}Stream", *codecs)
+        return stub
 
     def _learn(self, described: pb.DescribeReply) -> Packer:
         self._connection.has_answered = True
@@ -90,7 +95,7 @@ class Client(ClientBase, Labeling):
             try:
                 if (first := next(parcels, None)) is None:
                     return
-                reply = self._call(self._stub.Assign, first.request)
+                reply = self._call(self._stub.Assign, first)
             except InputError:  # which may be one only for the model that was replaced
                 if packer.revision == (packer := self._describe()).revision:
                     raise
@@ -102,7 +107,7 @@ class Client(ClientBase, Labeling):
 
         def send(parcel: Parcel) -> Labels:
             parcel.request.revision = packer.revision
-            return packer.labels(parcel, self._call(self._stub.Assign, parcel.request))
+            return packer.labels(parcel, self._call(self._stub.Assign, parcel))
 
         yield from ordered_map(send, parcels, IN_FLIGHT)
 
@@ -114,11 +119,11 @@ class Client(ClientBase, Labeling):
         sent: deque[Parcel] = deque()
         failures: list[Exception] = []
 
-        def requests() -> Iterator[pb.AssignRequest]:
+        def requests() -> Iterator[Parcel]:
             try:
                 for number, item in enumerate(images):
                     sent.append(parcel := packer.parcel_of_one(number, item, embeddings, runner_up))
-                    yield parcel.request
+                    yield parcel
             except Exception as error:  # gRPC would swallow it
                 failures.append(error)
 

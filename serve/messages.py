@@ -14,30 +14,44 @@ from ..protos import labeler_pb2 as pb
 from .limits import Limits
 from .unpacking import Sent, items_of, unpack_pixels, unpack_vectors
 
-
-def pack_pixels(pixels: Pixels, prepared: bool = False, into: pb.Images | None = None) -> pb.Images:
-    """Filled in place, since a message that is put into another is copied."""
-    view = pb.Images() if into is None else into
-    packed = view.pixels
-    packed.count, packed.height, packed.width, packed.channels = pixels.shape
-    packed.data, packed.prepared = pixels.tobytes(), prepared
-    return view
+Wire = list[bytes | memoryview]  # pieces of a serialised message
 
 
-def pack_prepared(prepared: Prepared, intake: Intake) -> pb.AssignRequest:
-    request = pb.AssignRequest()
+def pack_pixels(pixels: Pixels) -> pb.Images:
+    count, height, width, channels = pixels.shape
+    sizes = {"count": count, "height": height, "width": width, "channels": channels}
+    return pb.Images(pixels=pb.Pixels(data=pixels.tobytes(), **sizes))
+
+
+def pack_prepared(prepared: Prepared, intake: Intake) -> Wire:
+    """A request's `views`, serialised. Through a message, the values would be copied four times."""
+    wire: Wire = []
     for index, (name, has) in enumerate(zip(intake.names, prepared.present.T, strict=True)):
         values = prepared.view(index)
         if len(has) and not len(values):
             continue
-        view = request.views.add(view=name)
+        view = pb.Images(view=name, present=has.tolist() if len(values) < len(has) else None)
         if values.ndim == 2:
-            view.vectors.data, view.vectors.size = values.astype("<f4").tobytes(), values.shape[1]
+            values, form = values.astype("<f4", copy=False), pb.Images.VECTORS_FIELD_NUMBER
+            view.vectors.size = values.shape[1]
         else:
-            pack_pixels(values, prepared=True, into=view)
-        if len(values) < len(has):
-            view.present.extend(has.tolist())
-    return request
+            packed, form = view.pixels, pb.Images.PIXELS_FIELD_NUMBER
+            packed.count, packed.height, packed.width, packed.channels = values.shape
+            packed.prepared = True
+        # A message that comes twice is merged, and `data` has one number in both forms.
+        data = _field(pb.Pixels.DATA_FIELD_NUMBER, [values.ravel().view(np.uint8).data])
+        whole = [view.SerializeToString(), *_field(form, data)]
+        wire += _field(pb.AssignRequest.VIEWS_FIELD_NUMBER, whole)
+    return wire
+
+
+def _field(number: int, parts: Wire) -> Wire:
+    """Its tag and its length, seven bits at a time, before its content."""
+    head, size = bytearray([number << 3 | 2]), sum(map(len, parts))
+    while size > 0x7F:
+        head.append(size & 0x7F | 0x80)
+        size >>= 7
+    return [bytes([*head, size]), *parts]
 
 
 def pack_files(files: list[bytes]) -> pb.AssignRequest:

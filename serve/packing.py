@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..core.reading import NOTHING_STATED, Stated
 from ..core.source import Chunk, Source
 from ..protos import labeler_pb2 as pb
 from .limits import MEBIBYTE
-from .messages import pack_files, pack_prepared, unpack_labels
+from .messages import Wire, pack_files, pack_prepared, unpack_labels
 
 USUAL_REQUEST_BYTES = 8 * MEBIBYTE  # one larger file still travels whole, in a request of its own
 FRAMING_BYTES = 64  # a generous bound on what protobuf adds to a file, or to a request
@@ -26,6 +26,10 @@ class Parcel:
     ids: list[str]
     request: pb.AssignRequest
     errors: list[str]  # of images that failed on this side
+    views: Wire = field(default_factory=list)  # that the request lacks
+
+    def serialised(self) -> bytes:
+        return b"".join([self.request.SerializeToString(), *self.views])
 
 
 class Packer:
@@ -68,7 +72,7 @@ class Packer:
     def _split(self, chunk: Chunk) -> Iterator[Parcel]:
         def as_prepared(ids: list[str], items: Items) -> Parcel:
             prepared, errors = self._intake.prepare_all(items)
-            return Parcel(ids, pack_prepared(prepared, self._intake), errors)
+            return Parcel(ids, pb.AssignRequest(), errors, pack_prepared(prepared, self._intake))
 
         is_file = [isinstance(item, bytes | str | os.PathLike) for item in chunk.items[:1]]
         if not (self._sends_files and any(is_file)):
