@@ -21,7 +21,8 @@ from dcspc.protos import inference_pb2, labeler_pb2
 from dcspc.serve import Client
 from dcspc.serve.messages import pack_pixels
 
-SECONDS, ROUNDS = 2, 7  # the servers take turns, so that a slow moment is slow for all
+SECONDS, ROUNDS = 2, 9  # the servers take turns, so that a slow moment is slow for all
+PEER_ROUNDS = 2  # MLServer's workers end by hanging, once enough callers have hung up
 INFER = "/inference.GRPCInferenceService/ModelInfer"
 ASSIGN = "/dcspc.v1.Labeler/Assign"
 MLSERVER_SETTINGS = {
@@ -172,8 +173,11 @@ def main():
             name: stack.enter_context(mlserver(model, *settings))
             for name, settings in MLSERVER_SETTINGS.items()
         }
-        rounds = [one_round(model, pixels, ours, peers) for _ in range(ROUNDS)]
-    medians = {name: np.median([one[name] for one in rounds], 0) for name in rounds[0]}
+        rounds = [one_round(model, pixels, ours, peers) for _ in range(PEER_ROUNDS)]
+        rounds += [one_round(model, pixels, ours, {}) for _ in range(ROUNDS - PEER_ROUNDS)]
+    medians = {
+        name: np.median([one[name] for one in rounds if name in one], 0) for name in rounds[0]
+    }
     rows = [
         [name, *("" if np.isnan(one) else round(one) for one in found)]
         for name, found in medians.items()
