@@ -1,6 +1,7 @@
 """Real digits, and small real models trained on them once a run."""
 
 import io
+import logging
 import re
 import shutil
 import subprocess
@@ -35,6 +36,12 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DCSPC_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _own_log(monkeypatch):
+    """A command that runs in this process sends the log to that test's captured stream."""
+    monkeypatch.setattr(logging.getLogger("dcspc"), "handlers", [])
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -80,7 +81,8 @@ def test_errors_alone_never_replace_a_table(launch, labeler, model, images, tmp_
 def test_retraining_survives_ctrl_c_and_keeps_examples_and_names(launch, folder, tmp_path, until):
     model, table = tmp_path / "m", tmp_path / "m.run/labels.csv"
     command = ["train", folder, "-o", model, "-k", 3, "--pretrain-epochs", 1, "--epochs", 0]
-    process = launch(*command, "--set", "batch_size=16")
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job does not
+    process = launch(*command, "--set", "batch_size=16", preexec_fn=heed_ctrl_c)
     until(model.exists)
     process.send_signal(signal.SIGINT)
     assert "Interrupted" in process.communicate()[1]

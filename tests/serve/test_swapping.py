@@ -52,6 +52,7 @@ def test_no_call_fails_or_mixes_models_during_swaps(point, models, images, until
             for method in ["dcspc", "auto"] * 3:
                 point(method)
                 until(lambda method=method: client.manifest.method == method)
+                until(lambda: client.manifest.model_id in seen)
         finally:
             done.set()
         for caller in callers:
