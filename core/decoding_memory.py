@@ -11,9 +11,8 @@ from functools import cache, wraps
 from typing import ParamSpec, TypeVar
 
 from .errors import ImageError
-from .machine import usable_cores, usable_memory
+from .machine import MEBIBYTE, usable_cores, usable_memory
 
-MEBIBYTE = 2**20
 NEGLIGIBLE = MEBIBYTE // 2
 
 Arguments = ParamSpec("Arguments")

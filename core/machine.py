@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import psutil
 
+MEBIBYTE = 2**20
 OWN_PROCESS = Path("/proc/self")
 
 

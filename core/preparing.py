@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import psutil
 
-from .decoding_memory import MEBIBYTE, NotHere, default_shared_bytes, granted_by
+from .decoding_memory import NotHere, default_shared_bytes, granted_by
 from .errors import DcspcError
 from .intake import Intake, Prepared
-from .machine import usable_memory
+from .machine import MEBIBYTE, usable_memory
 from .preparation import Items
 from .source import Source
 

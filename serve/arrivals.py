@@ -15,9 +15,10 @@ from typing import Any
 import grpc
 
 from ..core.errors import DcspcError, LimitError, ServerError
+from ..core.machine import MEBIBYTE
 from . import sockets
 from .access import STOPPING
-from .limits import MEBIBYTE, Limits
+from .limits import Limits
 
 WINDOW_BYTES = MEBIBYTE  # what a caller can send of a message that is not being read
 FRAMING_BYTES = 512  # a bound on a call's headers; a hundredth more covers frames and TLS

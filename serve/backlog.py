@@ -3,7 +3,8 @@
 import asyncio
 
 from ..core.errors import LimitError
-from .limits import MEBIBYTE, Limits
+from ..core.machine import MEBIBYTE
+from .limits import Limits
 
 SMALL_BYTES = MEBIBYTE
 SHARE_OF_LARGE = 0.75  # the rest is kept for callers that hold little
@@ -26,7 +27,7 @@ class Account:
 
     def take(self, cost: int) -> None:
         if not self._has_room(cost):
-            raise _full()
+            raise LimitError("The server's queue is full. Try again shortly.")
         self._add(cost)
 
     async def wait_and_take(self, cost: int) -> None:
@@ -64,7 +65,3 @@ class Account:
         if not self._is_closed:
             self.held += cost
             self._backlog.queued_bytes += cost
-
-
-def _full() -> LimitError:
-    return LimitError("The server's queue is full. Try again shortly.")

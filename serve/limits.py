@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.errors import LimitError
-from ..core.machine import usable_memory
+from ..core.machine import MEBIBYTE, usable_memory
 from ..core.raster import MAX_PIXELS
-
-MEBIBYTE = 2**20
 
 
 def _at_most(usual: int, one_for_each: int) -> Any:

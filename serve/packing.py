@@ -9,12 +9,12 @@ import numpy as np
 
 from ..core.errors import ServerError
 from ..core.labels import Labels
+from ..core.machine import MEBIBYTE
 from ..core.manifest import Manifest
 from ..core.preparation import Item, Items, Sample
 from ..core.reading import NOTHING_STATED, Stated
 from ..core.source import Chunk, Source
 from ..protos import labeler_pb2 as pb
-from .limits import MEBIBYTE
 from .messages import Wire, pack_files, pack_prepared, unpack_labels
 
 USUAL_REQUEST_BYTES = 8 * MEBIBYTE  # one larger file still travels whole, in a request of its own

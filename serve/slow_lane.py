@@ -11,9 +11,10 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 
-from ..core.decoding_memory import MEBIBYTE, Budget, NotHere, default_shared_bytes, granted_by
+from ..core.decoding_memory import Budget, NotHere, default_shared_bytes, granted_by
 from ..core.errors import LimitError
 from ..core.intake import Prepared
+from ..core.machine import MEBIBYTE
 from ..core.preparation import Items
 from .limits import Limits
 from .turns import Caller, Job

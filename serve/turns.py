@@ -31,12 +31,9 @@ class Request:
     @property
     def cost(self) -> int:
         """In bytes, with its reply."""
-        return self.input_bytes + self.other_bytes
-
-    @property
-    def input_bytes(self) -> int:
         items = self.items
-        return items.nbytes if isinstance(items, np.ndarray) else sum(map(_size, items))
+        size = items.nbytes if isinstance(items, np.ndarray) else sum(map(_size, items))
+        return size + self.other_bytes
 
     @property
     def other_bytes(self) -> int:
