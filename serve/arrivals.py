@@ -77,7 +77,8 @@ class Arrivals:
             self._is_crowded.set()
         message = None
         try:
-            message = await context.read()
+            # gRPC never frees a message that comes whole after its read was cancelled.
+            message = await asyncio.shield(context.read())
         except asyncio.CancelledError:
             if read.refusal and not task.uncancel():
                 raise read.refusal from None
