@@ -12,7 +12,7 @@ from common import print_table
 from PIL import Image
 
 from dcspc.protos import labeler_pb2 as pb
-from dcspc.serve.allocator import reuse_large_blocks
+from dcspc.serve.server.allocator import reuse_large_blocks
 
 ASSIGN, WATCH = "/dcspc.v1.Labeler/Assign", "/grpc.health.v1.Health/Watch"
 MEBIBYTE = 2**20

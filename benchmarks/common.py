@@ -15,7 +15,7 @@ import psutil
 from PIL import Image
 
 from dcspc.core.machine import usable_cores
-from dcspc.core.reader import open_data
+from dcspc.core.sources.reader import open_data
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE / "work"

@@ -7,8 +7,8 @@ from common import HERE, WORK, load, measured, peer_python
 from sklearn.cluster import SpectralClustering
 from sklearn.mixture import GaussianMixture
 
-from dcspc.core.model_folder import run_folder
-from dcspc.core.scores import score
+from dcspc.core.annotations.scores import score
+from dcspc.core.model.model_folder import run_folder
 from dcspc.export import export_model
 from dcspc.serve import Labeler
 from dcspc.train import METHODS

@@ -16,11 +16,13 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
-from dcspc.core.manifest import checksum
-from dcspc.core.scores import score
+from dcspc.core.annotations.scores import score
+from dcspc.core.model.manifest import checksum
 from dcspc.serve import Labeler
-from dcspc.train import AutoCluster, auto, refining
-from dcspc.train.centroids import k_means_labels
+from dcspc.train import AutoCluster
+from dcspc.train.auto import auto_cluster as auto
+from dcspc.train.auto import refining
+from dcspc.train.clustering.centroids import k_means_labels
 
 MODELS = WORK / "models"
 WARM = ("Resuming", "Reusing", "in the cache")  # a run that says one of these is not timed

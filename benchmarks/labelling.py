@@ -22,10 +22,10 @@ from common import (
 )
 from PIL import Image
 
+from dcspc.core.inputs.images import Preparation
 from dcspc.core.machine import usable_cores
 from dcspc.core.parallel import ordered_map
-from dcspc.core.preparation import Preparation
-from dcspc.core.reader import open_data
+from dcspc.core.sources.reader import open_data
 from dcspc.serve import Client, Labeler, label_to_files
 
 ROUNDS = 3

@@ -8,12 +8,12 @@ import torch
 from common import arguments, load, print_table
 from family import MODELS, exported_clusters
 
-from dcspc.core.model_folder import run_folder
+from dcspc.core.annotations.scores import score
+from dcspc.core.model.model_folder import run_folder
 from dcspc.core.progress import Progress
-from dcspc.core.scores import score
 from dcspc.train import METHODS, SDMVC
-from dcspc.train.data import TrainingSet
-from dcspc.train.runner import Run
+from dcspc.train.data.training_set import TrainingSet
+from dcspc.train.engine.runner import Run
 
 PUBLISHED = {
     ("sdmvc", "mnist_usps"): 0.998,

@@ -5,9 +5,9 @@ from common import WORK, arguments, load, print_table
 from PIL import Image, ImageOps
 from sklearn.decomposition import PCA
 
-from dcspc.core.scores import score
+from dcspc.core.annotations.scores import score
 from dcspc.train import AutoCluster
-from dcspc.train.pretrained import DEFAULT_NAME
+from dcspc.train.networks.pretrained import DEFAULT_NAME
 
 COUNT, SIDE = 300, 112
 SETS = ("flowers", "piles/eurosat", "piles/blood-cells")

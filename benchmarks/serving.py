@@ -19,7 +19,7 @@ from common import HERE, WORK, arguments, load, peer_python, print_table, small_
 from dcspc.core.machine import usable_cores
 from dcspc.protos import inference_pb2, labeler_pb2
 from dcspc.serve import Client
-from dcspc.serve.messages import pack_pixels
+from dcspc.serve.wire.messages import pack_pixels
 
 SECONDS, ROUNDS = 2, 9  # the servers take turns, so that a slow moment is slow for all
 PEER_ROUNDS = 2  # MLServer's workers end by hanging, once enough callers have hung up

@@ -12,10 +12,10 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from dcspc.core.progress import Progress
 from dcspc.train import CAE
-from dcspc.train.conv_autoencoder import ConvAutoencoder
-from dcspc.train.data import TrainingSet
-from dcspc.train.devices import choose_device, has_fast_bfloat16
-from dcspc.train.runner import Run
+from dcspc.train.data.training_set import TrainingSet
+from dcspc.train.engine.devices import choose_device, has_fast_bfloat16
+from dcspc.train.engine.runner import Run
+from dcspc.train.networks.conv_autoencoder import ConvAutoencoder
 
 IMAGES, ROUNDS = 6144, 5
 

@@ -19,9 +19,9 @@ def demo(
     from PIL import Image
     from sklearn.datasets import load_digits
 
-    from ..core.model_folder import run_folder
-    from ..core.reader import open_data
-    from ..core.scores import score
+    from ..core.annotations.scores import score
+    from ..core.model.model_folder import run_folder
+    from ..core.sources.reader import open_data
     from ..serve import Client, Server
     from ..train import AutoCluster
 

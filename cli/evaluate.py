@@ -13,7 +13,7 @@ def evaluate(
     tls_ca: options.TlsCa = None,
 ) -> None:
     """Score a model against sub-folder names, a `labels` array or a `label` column."""
-    from ..core.scores import score_labels
+    from ..core.annotations.scores import score_labels
 
     source, stated = options.open_source(data, views), options.stated(value_range, bands, frame)
     classes = source.true_labels()

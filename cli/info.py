@@ -3,14 +3,14 @@ from typing import TYPE_CHECKING
 from . import options
 
 if TYPE_CHECKING:
-    from ..core.manifest import Manifest
+    from ..core.model.manifest import Manifest
 
 
 def info(
     model: options.ModelOrServer, token_file: options.TokenFile = None, tls_ca: options.TlsCa = None
 ) -> None:
     """Describe a model."""
-    from ..core.model_folder import read_file, read_manifest
+    from ..core.model.model_folder import read_file, read_manifest
 
     if options.is_server(model):
         with options.open_model(model, "cpu", token_file, tls_ca) as client:

@@ -45,8 +45,8 @@ def label(
     tls_ca: options.TlsCa = None,
 ) -> None:
     """Label images, into a table or sorted folders."""
-    from ..serve.job import label_to_files, label_to_stream
-    from ..serve.sorting import DOUBTFUL, Sorter
+    from ..serve.jobs.job import label_to_files, label_to_stream
+    from ..serve.jobs.sorting import DOUBTFUL, Sorter
 
     if (copy or min_confidence) and not sort_into:
         raise InputError("--copy and --min-confidence are about sorting. Give --sort-into DIR too.")

@@ -11,8 +11,8 @@ from typer import Argument, Option
 from ..core.errors import InputError
 
 if TYPE_CHECKING:
-    from ..core.source import Source
-    from ..serve.labeling import Labeling
+    from ..core.sources.source import Source
+    from ..serve.interface import Labeling
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 
@@ -74,7 +74,7 @@ def _parse_range(text: str | None) -> tuple[float, float] | None:
 
 
 def open_source(data: list[Path] | None, views: list[str] | None) -> "Source":
-    from ..core.reader import check_view_name, open_data, open_paths
+    from ..core.sources.reader import check_view_name, open_data, open_paths
 
     if bool(data) == bool(views):
         raise InputError("Give either DATA, or --view NAME=PATH for each view.")
@@ -104,7 +104,7 @@ def open_model(
     **shared: Any,
 ) -> Iterator["Labeling"]:
     from .. import serve
-    from ..serve.access import read_token
+    from ..serve.wire.access import read_token
 
     if is_server(model):
         if ray:

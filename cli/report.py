@@ -23,7 +23,7 @@ def report(
     tls_ca: options.TlsCa = None,
 ) -> None:
     """Show the clusters in one HTML file, where they can be named."""
-    from ..core.curves import read_curves
+    from ..core.model.curves import read_curves
     from ..report import check_report_path, write_report
 
     check_report_path(output, replace)

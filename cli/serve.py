@@ -57,12 +57,12 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a model through gRPC, and follow changes to its folder."""
-    from ..serve import allocator
+    from ..serve.server import allocator
 
     allocator.reuse_large_blocks()
     from ..core.machine import free_memory, usable_memory
     from ..serve import Limits, Server
-    from ..serve.access import read_token
+    from ..serve.wire.access import read_token
 
     if sys.platform == "linux":  # the usual 1,024 files would run out before the connections do
         import resource

@@ -58,7 +58,7 @@ def train(
     ] = False,
 ) -> None:
     """Learn clusters from unlabelled images, and export the model."""
-    from ..core.model_folder import check_destination, run_folder
+    from ..core.model.model_folder import check_destination, run_folder
 
     check_destination(output, replace or is_unfinished(output))
     source = options.open_source(data, views)

@@ -9,8 +9,8 @@ from ..core.errors import ModelError
 from .options import say
 
 if TYPE_CHECKING:
-    from ..core.manifest import Manifest
-    from ..core.source import Source
+    from ..core.model.manifest import Manifest
+    from ..core.sources.source import Source
     from ..train import Clusterer
 
 # In MODEL.run, while the model is there and its report or table is not: whose model that is.
@@ -18,7 +18,7 @@ UNFINISHED = "unfinished.json"
 
 
 def is_unfinished(folder: Path) -> bool:
-    from ..core.model_folder import run_folder
+    from ..core.model.model_folder import run_folder
 
     return (run_folder(folder) / UNFINISHED).exists()
 
@@ -31,9 +31,15 @@ def train_and_save(
     replace: bool = False,
 ) -> None:
     from ..core.files import replacing
-    from ..core.folder_source import OUTPUT_MARKER
-    from ..core.model_folder import MANIFEST, changing, check_destination, run_folder, write_model
+    from ..core.model.model_folder import (
+        MANIFEST,
+        changing,
+        check_destination,
+        run_folder,
+        write_model,
+    )
     from ..core.progress import Progress
+    from ..core.sources.folder_source import OUTPUT_MARKER
     from ..export import check_exportable, match_clusters
     from ..export.exporter import build_model
 
@@ -70,9 +76,9 @@ def _write_beside(
     fitted_on: "Source",
     read_from: tuple[Path, ...],
 ) -> tuple[Path, Path]:
-    from ..core.curves import write_curves
-    from ..core.model_folder import run_folder
-    from ..core.training_table import write_training_table
+    from ..core.model.curves import write_curves
+    from ..core.model.model_folder import run_folder
+    from ..core.model.training_table import write_training_table
     from ..report import write_report
 
     labels, report = estimator.training_labels(manifest), run_folder(folder) / "report.html"
@@ -91,7 +97,7 @@ def _command(estimator: "Clusterer", source: "Source", precision: str) -> str:
 
 
 def _was_left_by(command: str, folder: Path) -> bool:
-    from ..core.model_folder import read_manifest, run_folder
+    from ..core.model.model_folder import read_manifest, run_folder
 
     try:
         left = json.loads((run_folder(folder) / UNFINISHED).read_bytes())

@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from .errors import InputError
-from .manifest import Manifest
-from .model_folder import StrPath, changing, read_manifest, write_manifest
-from .training_table import follow_names
+from .model.manifest import Manifest
+from .model.model_folder import StrPath, changing, read_manifest, write_manifest
+from .model.training_table import follow_names
 
 LONGEST_NAME = 100
 

@@ -8,9 +8,9 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from ..core.errors import ModelError
-from ..core.fusion import Arrays
 from ..core.machine import usable_cores
-from ..train.view_model import ViewModel
+from ..core.model.fusion import Arrays
+from ..train.networks.view_model import ViewModel
 
 TOLERANCE = 2e-3
 LEAST_AGREEMENT = 0.99

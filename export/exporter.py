@@ -7,14 +7,14 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.columns import columns_for
 from ..core.errors import InputError
-from ..core.manifest import Manifest, Precision, View, checksum, oldest_format_for
-from ..core.model_folder import StrPath, changing, check_destination, write_model
+from ..core.model.manifest import Manifest, Precision, View, checksum, oldest_format_for
+from ..core.model.model_folder import StrPath, changing, check_destination, write_model
 from ..core.progress import Progress
-from ..core.reader import Data, open_data
-from ..train.estimator import Clusterer
-from ..train.view_model import TrainedModel, ViewModel
+from ..core.sources.reader import Data, open_data
+from ..core.sources.view_columns import columns_for
+from ..train.engine.estimator import Clusterer
+from ..train.networks.view_model import TrainedModel, ViewModel
 from .checking import check_against_torch, check_agreement
 from .precision import to_fp16, to_int8
 from .tracing import trace

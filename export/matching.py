@@ -7,12 +7,12 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from ..core.errors import InputError, ModelError
-from ..core.labels import UNREADABLE
-from ..core.model_folder import StrPath, read_manifest
-from ..core.reader import Data, open_data
-from ..core.source import spread
-from ..train.estimator import Clusterer
-from ..train.view_model import TrainedModel
+from ..core.model.labels import UNREADABLE
+from ..core.model.model_folder import StrPath, read_manifest
+from ..core.sources.reader import Data, open_data
+from ..core.sources.source import spread
+from ..train.engine.estimator import Clusterer
+from ..train.networks.view_model import TrainedModel
 from .weights import load_model
 
 LEAST_SHARE = 0.6  # of a new cluster must come from an old one, or the old name would mislead

@@ -9,8 +9,8 @@ import onnx
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..train.head import Outputs
-from ..train.view_model import ViewModel
+from ..train.networks.head import Outputs
+from ..train.networks.view_model import ViewModel
 from .tracing import quietly, trace
 
 CALIBRATION_BATCH = 16

@@ -12,8 +12,8 @@ import torch
 
 from ..core.errors import ModelError, first_line
 from ..train.devices import set_for_now
-from ..train.head import Outputs
-from ..train.view_model import ViewModel
+from ..train.networks.head import Outputs
+from ..train.networks.view_model import ViewModel
 
 # Fixed, so that the exporter's release does not decide which runtimes can load a model.
 OPSET = 18

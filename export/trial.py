@@ -4,14 +4,14 @@ import numpy as np
 import torch
 
 from ..core.errors import ModelError, first_line
-from ..core.manifest import Precision
-from ..core.preparation import Preparation
-from ..train.encoder_files import DEFAULT_NAME
-from ..train.estimator import Clusterer
-from ..train.frozen_views import SCRATCH
-from ..train.head import Head
-from ..train.pretrained import PretrainedEncoder
-from ..train.view_model import ViewModel
+from ..core.inputs.images import Preparation
+from ..core.model.manifest import Precision
+from ..train.auto.frozen_views import SCRATCH
+from ..train.engine.estimator import Clusterer
+from ..train.networks.encoder_files import DEFAULT_NAME
+from ..train.networks.head import Head
+from ..train.networks.pretrained import PretrainedEncoder
+from ..train.networks.view_model import ViewModel
 from .checking import Graph, check_against_torch
 from .precision import to_fp16, to_int8
 from .tracing import trace

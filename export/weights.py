@@ -5,10 +5,10 @@ import io
 import numpy as np
 from safetensors.torch import load, save
 
-from ..core.model_folder import StrPath, read_file, read_manifest
-from ..train.encoder import Encoder
-from ..train.head import Head
-from ..train.view_model import TrainedModel, ViewModel
+from ..core.model.model_folder import StrPath, read_file, read_manifest
+from ..train.networks.head import Head
+from ..train.networks.kinds import encoder_from
+from ..train.networks.view_model import TrainedModel, ViewModel
 
 
 def weights_bytes(view: ViewModel) -> bytes:
@@ -34,7 +34,7 @@ def load_model(folder: StrPath) -> TrainedModel:
         view = ViewModel(
             stored.name,
             stored.preparation,
-            Encoder.from_config(stored.encoder),
+            encoder_from(stored.encoder),
             Head(**stored.head),
         )
         view.load_state_dict(load(read_file(folder, manifest, stored.weights)))

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from ..core.curves import Curves
 from ..core.errors import InputError
 from ..core.files import check_output, move_aside, replacing
-from ..core.labels import Labels
-from ..core.levels import ValueRange
-from ..core.manifest import Manifest
-from ..core.model_folder import StrPath
+from ..core.inputs.levels import ValueRange
+from ..core.inputs.reading import Bands, Stated
+from ..core.model.curves import Curves
+from ..core.model.labels import Labels
+from ..core.model.manifest import Manifest
+from ..core.model.model_folder import StrPath
 from ..core.naming import LONGEST_NAME
-from ..core.reader import Data, open_data
-from ..core.reading import Bands, Stated
+from ..core.sources.reader import Data, open_data
 from .selection import (
     closest_pairs,
     lay_out_map,

@@ -8,8 +8,8 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.metrics import euclidean_distances
 
-from ..core.labels import Labels
-from ..core.manifest import Manifest
+from ..core.model.labels import Labels
+from ..core.model.manifest import Manifest
 
 STRIP = 12  # typical or doubtful images of one group
 IN_ALL_STRIPS = 1200

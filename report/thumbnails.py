@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 from PIL import Image
 
-from ..core.decoding_memory import one_image
+from ..core.decoding.memory import one_image
 from ..core.errors import ImageError
-from ..core.intake import Intake
+from ..core.inputs.images import Item
+from ..core.inputs.intake import Intake
 from ..core.machine import usable_cores
 from ..core.parallel import ordered_map
-from ..core.preparation import Item
-from ..core.source import Source
+from ..core.sources.source import Source
 
 SIDE = 128
 TOTAL_BYTES = 11_000_000

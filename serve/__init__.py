@@ -4,29 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..core.labels import Labels as Labels
-    from .async_client import AsyncClient as AsyncClient
-    from .client import Client as Client
-    from .doctor import diagnose as diagnose
-    from .job import label_to_files as label_to_files
-    from .labeler import Labeler as Labeler
-    from .limits import Limits as Limits
-    from .ray_labeler import RayLabeler as RayLabeler
-    from .server import Server as Server
-    from .sorting import Sorter as Sorter
+    from ..core.model.labels import Labels as Labels
+    from .client.async_client import AsyncClient as AsyncClient
+    from .client.sync_client import Client as Client
+    from .jobs.job import label_to_files as label_to_files
+    from .jobs.sorting import Sorter as Sorter
+    from .local.doctor import diagnose as diagnose
+    from .local.labeler import Labeler as Labeler
+    from .local.ray_labeler import RayLabeler as RayLabeler
+    from .server.server import Server as Server
+    from .wire.limits import Limits as Limits
 
 # Imported on first use, so that a client does not load onnxruntime.
 _HOMES = {
-    "AsyncClient": ".async_client",
-    "Client": ".client",
-    "Labeler": ".labeler",
-    "Labels": "..core.labels",
-    "Limits": ".limits",
-    "RayLabeler": ".ray_labeler",
-    "Server": ".server",
-    "Sorter": ".sorting",
-    "diagnose": ".doctor",
-    "label_to_files": ".job",
+    "AsyncClient": ".client.async_client",
+    "Client": ".client.sync_client",
+    "Labeler": ".local.labeler",
+    "Labels": "..core.model.labels",
+    "Limits": ".wire.limits",
+    "RayLabeler": ".local.ray_labeler",
+    "Server": ".server.server",
+    "Sorter": ".jobs.sorting",
+    "diagnose": ".local.doctor",
+    "label_to_files": ".jobs.job",
 }
 
 

@@ -16,14 +16,15 @@ from hypothesis import settings
 from PIL import Image
 from sklearn.datasets import load_digits
 
-from dcspc.core.preparation import Preparation
-from dcspc.core.reader import open_data
-from dcspc.core.reading import Stated
-from dcspc.core.survey import survey
+from dcspc.core.inputs.images import Preparation
+from dcspc.core.inputs.reading import Stated
+from dcspc.core.sources.reader import open_data
+from dcspc.core.sources.survey import survey
 from dcspc.export import export_model
 from dcspc.serve import Labeler
-from dcspc.train import METHODS, runner
-from dcspc.train.checkpoints import Checkpoint
+from dcspc.train import METHODS
+from dcspc.train.engine import runner
+from dcspc.train.engine.checkpoints import Checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

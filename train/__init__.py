@@ -1,21 +1,21 @@
 """Networks, the training loop, and one estimator a method."""
 
-from .aspc import ASPC
-from .auto import AutoCluster
-from .dcn import DCN
-from .dcspc import DCSPC
-from .ddc import DDC
-from .dec import DEC, ConvDEC
-from .demvc import DEMVC
-from .dimvc import DIMVC
-from .dkm import DKM
-from .estimator import Clusterer
-from .idec import IDEC
-from .kmeans import KMeans
-from .mflvc import MFLVC
-from .sae import CAE, SAE
-from .sdec import SDEC
-from .sdmvc import SDMVC
+from .auto.auto_cluster import AutoCluster
+from .engine.estimator import Clusterer
+from .methods.aspc import ASPC
+from .methods.dcn import DCN
+from .methods.dcspc import DCSPC
+from .methods.ddc import DDC
+from .methods.dec import DEC, ConvDEC
+from .methods.demvc import DEMVC
+from .methods.dimvc import DIMVC
+from .methods.dkm import DKM
+from .methods.idec import IDEC
+from .methods.kmeans import KMeans
+from .methods.mflvc import MFLVC
+from .methods.sae import CAE, SAE
+from .methods.sdec import SDEC
+from .methods.sdmvc import SDMVC
 
 _ONE_VIEW = (DCSPC, KMeans, SAE, CAE, DEC, IDEC, ConvDEC, DCN, DKM, ASPC, DDC, SDEC)
 _SEVERAL_VIEWS = (DEMVC, SDMVC, MFLVC, DIMVC)

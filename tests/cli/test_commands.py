@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dcspc.cli.main import main
-from dcspc.core.model_folder import read_manifest
+from dcspc.core.model.model_folder import read_manifest
 
 QUICK = ["--pretrain-epochs", 2, "--epochs", 2, "--set", "batch_size=64"]
 

@@ -14,7 +14,7 @@ import pytest
 
 from dcspc.core.errors import InputError
 from dcspc.core.files import replacing
-from dcspc.core.model_folder import changing, read_file, read_manifest, write_model
+from dcspc.core.model.model_folder import changing, read_file, read_manifest, write_model
 from dcspc.core.naming import name_clusters
 from dcspc.export import export_model
 from dcspc.serve import Labeler, Sorter, label_to_files

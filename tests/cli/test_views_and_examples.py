@@ -3,7 +3,7 @@ import csv
 import numpy as np
 from PIL import Image
 
-from dcspc.core.reader import open_data
+from dcspc.core.sources.reader import open_data
 
 QUICK = ["--pretrain-epochs", 2, "--epochs", 2, "--set", "batch_size=64"]
 

@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 
 from dcspc.core.errors import ModelError
-from dcspc.core.model_folder import read_manifest
+from dcspc.core.model.model_folder import read_manifest
 from dcspc.core.naming import name_clusters
 from dcspc.export import checking, export_model, exporter, match_clusters
 from dcspc.serve import Client, Labeler, Server

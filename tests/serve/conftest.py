@@ -6,7 +6,7 @@ import pytest
 from dcspc.protos import labeler_pb2 as pb
 from dcspc.protos.labeler_pb2_grpc import LabelerStub
 from dcspc.serve import Labeler, Server
-from dcspc.serve.messages import pack_pixels
+from dcspc.serve.wire.messages import pack_pixels
 
 
 @pytest.fixture(scope="session")

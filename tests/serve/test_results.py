@@ -11,7 +11,7 @@ import pytest
 from dcspc.core.naming import name_clusters
 from dcspc.protos import labeler_pb2 as pb
 from dcspc.serve import Client, Labeler, label_to_files
-from dcspc.serve.messages import pack_pixels
+from dcspc.serve.wire.messages import pack_pixels
 
 
 def test_the_runner_up_is_the_second_score(labeler, model, server, images, expected):

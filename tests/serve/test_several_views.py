@@ -7,7 +7,7 @@ import pytest
 import tritonclient.grpc as triton
 
 from dcspc.core.errors import InputError
-from dcspc.core.reader import open_data
+from dcspc.core.sources.reader import open_data
 from dcspc.protos import labeler_pb2 as pb
 from dcspc.serve import Client, Labeler, Server, diagnose, label_to_files
 

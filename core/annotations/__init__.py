@@ -1,0 +1,1 @@
+"""What people know of their data: examples, pairs and true classes."""

@@ -1,0 +1,1 @@
+"""From an image or a vector to network input, the same way in training and serving."""

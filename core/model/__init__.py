@@ -1,0 +1,1 @@
+"""The model folder, and the labels and tables that come from it."""

@@ -1,0 +1,115 @@
+"""manifest.json: what a model folder holds and how to feed it."""
+
+import hashlib
+import json
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ..errors import InputError, ModelError
+from ..inputs.intake import AnyPreparation, Intake
+from ..inputs.reading import NOTHING_STATED, Stated
+
+FORMAT_VERSION = 3  # the newest that this release reads. Add a field with `added_later`.
+
+_SINCE_FORMAT_3 = {"reading", "trim", "columns"}  # of a preparation
+
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # never a path out of the folder
+Precision = Literal["fp32", "fp16", "int8"]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    preparation: AnyPreparation = Field(discriminator="kind")
+    encoder: dict[str, Any]  # the configs from which `export` rebuilds the torch modules
+    head: dict[str, Any]
+    embedding_size: int = Field(gt=0)
+    graph: FileName
+    centroids: FileName
+    weights: FileName
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int
+    model_id: str  # follows the weights; naming and exporting again keep it
+    method: str
+    settings: dict[str, Any]
+    seed: int
+    n_clusters: int = Field(gt=0)
+    names: list[str]  # one a cluster, "" while it has none
+    cluster_sizes: list[int]  # in the training set
+    outlier_threshold: float = 1.0
+    precision: Precision = "fp32"
+    one_image_a_call: bool = False  # the graph scales by its batch, which must not move a label
+    views: list[View] = Field(min_length=1)
+    checksums: dict[FileName, str]  # SHA-256
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not len(self.names) == len(self.cluster_sizes) == self.n_clusters:
+            raise ValueError("names and cluster_sizes need one entry a cluster")
+        if len({view.name for view in self.views}) < len(self.views):
+            raise ValueError("two views have one name")
+        for view in self.views:
+            if {view.graph, view.centroids, view.weights} - self.checksums.keys():
+                raise ValueError("a file has no checksum")
+        return self
+
+    @property
+    def revision(self) -> str:
+        """Changes whenever a reply could: with the weights, the precision or a name."""
+        return checksum(self.to_bytes())[:16]
+
+    @property
+    def groups(self) -> list[int]:
+        """For each cluster, the first one with its name. Clusters that share a name act as one."""
+        return [self.names.index(name) if name else own for own, name in enumerate(self.names)]
+
+    def intake(self, stated: Stated = NOTHING_STATED) -> Intake:
+        return Intake({view.name: view.preparation.with_stated(stated) for view in self.views})
+
+    def with_outlier_threshold(self, threshold: float | None) -> Self:
+        if threshold is None:
+            return self
+        if not math.isfinite(threshold):
+            raise InputError(f"The outlier threshold cannot be {threshold}. Give a number.")
+        return self.model_copy(update={"outlier_threshold": float(threshold)})
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json(indent=2).encode() + b"\n"
+
+    @classmethod
+    def from_bytes(cls, content: bytes, origin: object) -> Self:
+        try:
+            fields = json.loads(content)
+            version = fields.get("format_version") if isinstance(fields, dict) else None
+            if isinstance(version, int) and version > FORMAT_VERSION:
+                raise ModelError(
+                    f"{origin} has model format {version}, and this release reads up to "
+                    f"{FORMAT_VERSION}. Upgrade dcspc."
+                )
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = f"{'.'.join(map(str, problem['loc']))} {problem['msg']}".strip()
+        except ValueError:
+            cause = "not valid JSON"
+        raise ModelError(
+            f"{origin} is damaged ({cause}). Restore the folder, or train anew elsewhere."
+        )
+
+
+def oldest_format_for(views: list[View]) -> int:
+    """So that an older release goes on reading all that it can serve."""
+    if any(view.preparation.model_dump().keys() & _SINCE_FORMAT_3 for view in views):
+        return 3
+    return 1 if [view.preparation.kind for view in views] == ["image"] else 2
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

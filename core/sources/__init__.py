@@ -1,0 +1,1 @@
+"""Whatever a user gives as DATA, read in chunks under stable ids."""

@@ -1,0 +1,1 @@
+"""Labelling through a server, with neither torch nor onnxruntime."""

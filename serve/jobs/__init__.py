@@ -1,0 +1,1 @@
+"""Labelling jobs that write tables or sort files, and can be resumed."""

@@ -1,0 +1,1 @@
+"""Running a model folder, in this process or on Ray."""

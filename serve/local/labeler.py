@@ -1,0 +1,139 @@
+"""Labelling in this process."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from ...core.errors import InputError, ModelError
+from ...core.inputs.intake import Prepared
+from ...core.inputs.levels import ValueRange
+from ...core.inputs.reading import Bands, Stated
+from ...core.machine import usable_cores
+from ...core.model.fusion import fuse
+from ...core.model.labels import LabelMaker, Labels
+from ...core.model.manifest import Manifest
+from ...core.model.model_folder import StrPath, read_file, read_manifest
+from ...core.parallel import ordered_map
+from ...core.sources.reader import Data, open_data
+from ...core.sources.source import Chunk
+from ...core.sources.workers import preparer
+from ..interface import Labeling
+from .runtime import DeviceName, Runtime
+
+# Below this, a call is too short to share among threads, so each thread takes its own batch.
+SMALL_IMAGE_PIXELS = 64 * 64
+
+
+class Parts(NamedTuple):
+    """All that a `Labeler` is made from."""
+
+    manifest: Manifest
+    graphs: list[bytes]
+    device: DeviceName
+    threads: int | None
+    stated: Stated
+
+
+class Labeler(Labeling):
+    """A model folder, loaded. One instance can be shared between threads, or pickled."""
+
+    def __init__(
+        self,
+        model: StrPath,
+        device: DeviceName = "auto",
+        *,
+        threads: int | None = None,
+        value_range: ValueRange | None = None,
+        bands: Bands | None = None,
+        frame: int | str | None = None,
+        outlier_threshold: float | None = None,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"threads cannot be {threads}. Give 1 or more.")
+        stated = Stated.of(value_range, bands, frame)
+        manifest, graphs = read_graphs(model)
+        self.stored_revision = manifest.revision
+        self._load(
+            Parts(
+                manifest.with_outlier_threshold(outlier_threshold), graphs, device, threads, stated
+            )
+        )
+
+    @classmethod
+    def of(cls, parts: Parts) -> Self:
+        labeler = cls.__new__(cls)
+        labeler._load(parts)
+        return labeler
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The graphs travel too, so that a copy gives these labels whatever befalls the folder."""
+        return self.of, (self._parts,)
+
+    def _load(self, parts: Parts) -> None:
+        self._parts = parts
+        manifest, graphs, device, threads, self.stated = parts
+        self.threads = threads or usable_cores()
+        self.intake = manifest.intake(self.stated)
+        self.runtimes = []  # one a view
+        self.has_large_images = False
+        for graph, how in zip(graphs, self.intake.preparations, strict=True):
+            is_large = how.kind == "image" and how.height * how.width > SMALL_IMAGE_PIXELS
+            self.has_large_images |= is_large
+            # Threads that help with a call cut its latency, but slow a full load, so there are few.
+            inner = max(1, self.threads // 2) if is_large else 1
+            self.runtimes.append(Runtime(graph, how, device, inner, manifest))
+        self.batch_size = min(runtime.batch_size for runtime in self.runtimes)
+        self._make_labels = LabelMaker(manifest)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._parts.manifest
+
+    @property
+    def runtime(self) -> Runtime:
+        """The one that speaks for all: any that had to do without CUDA, or else the first."""
+        return min(self.runtimes, key=lambda one: one.device != "cpu")
+
+    @property
+    def device(self) -> str:
+        return self.runtime.device
+
+    def describe_device(self) -> str:
+        no_cuda = "no CUDA: " if self.runtime.remedy else ""
+        return f"{self.runtime.device} ({no_cuda}{self.runtime.reason})"
+
+    def stream(
+        self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
+    ) -> Iterator[Labels]:
+        source = open_data(images)
+        prepare, threads, size = preparer(self.intake, source, self.threads)
+        size = max(size, self.batch_size)
+
+        def work(chunk: Chunk) -> Labels:
+            prepared, errors = prepare(chunk.items)
+            return self.label_prepared(prepared, chunk.ids, errors, embeddings, runner_up)
+
+        chunks = source.chunks(size, start) if len(source) else [Chunk([], [])]
+        return ordered_map(work, chunks, threads)
+
+    def label_prepared(
+        self,
+        prepared: Prepared,
+        ids: list[str],
+        errors: list[str],
+        embeddings: bool,
+        runner_up: bool,
+    ) -> Labels:
+        wanted = ["cluster", "confidence", "scores", "outlier_score"] + ["embedding"] * embeddings
+        each = [one.run(prepared.view(view), wanted) for view, one in enumerate(self.runtimes)]
+        return self._make_labels(fuse(each, prepared.present), ids, errors, runner_up)
+
+
+def read_graphs(model: StrPath) -> tuple[Manifest, list[bytes]]:
+    while True:
+        manifest = read_manifest(model)
+        try:
+            return manifest, [read_file(Path(model), manifest, one.graph) for one in manifest.views]
+        except ModelError:
+            if read_manifest(model) == manifest:  # or else the model was replaced between the reads
+                raise

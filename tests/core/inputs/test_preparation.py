@@ -1,0 +1,221 @@
+import struct
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageCms, ImageOps
+
+from dcspc.core.errors import ImageError, InputError
+from dcspc.core.inputs.images import Preparation
+from dcspc.core.inputs.reading import Stated
+from dcspc.core.sources.reader import open_data
+from dcspc.core.sources.survey import survey
+
+COLOUR = Preparation(height=16, width=16, channels=3)
+GREY = Preparation(height=16, width=16, channels=1)
+
+
+@pytest.fixture(scope="module")
+def scene():
+    coarse = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8)
+    return Image.fromarray(coarse).resize((96, 64), Image.Resampling.BICUBIC)
+
+
+def gap(preparation, one, other):
+    return np.abs(preparation.prepare(one).astype(int) - preparation.prepare(other)).mean()
+
+
+def chosen_for(data):
+    return survey(open_data(data)).preparation(8, crop=False)
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "HEIF"])
+def test_every_format_gives_the_picture(scene, encode, form):
+    assert gap(COLOUR, encode(scene, form), scene) < 4
+
+
+@pytest.mark.parametrize(
+    ("mode", "form"), [("P", "PNG"), ("CMYK", "JPEG"), ("CMYK", "TIFF"), ("RGBA", "PNG")]
+)
+def test_every_colour_mode_gives_the_picture(scene, encode, mode, form):
+    assert gap(COLOUR, encode(scene.convert(mode), form), scene) < 4
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize(
+    ("tag", "stored_as"),
+    [
+        (2, "FLIP_LEFT_RIGHT"),
+        (3, "ROTATE_180"),
+        (5, "TRANSPOSE"),
+        (6, "ROTATE_90"),
+        (8, "ROTATE_270"),
+    ],
+)
+def test_exif_rotation_is_undone(scene, encode, tag, stored_as, form):
+    exif = Image.Exif()
+    exif[274] = tag
+    stored = encode(scene.transpose(Image.Transpose[stored_as]), form, exif=exif)
+    assert gap(COLOUR, stored, scene) < 4
+
+
+@pytest.mark.parametrize(("ink", "paper"), [(0, 255), (255, 0)])
+def test_a_drawing_on_a_clear_ground_stays_visible(images, encode, ink, paper):
+    alpha = Image.fromarray(images[0])
+    clear = Image.merge("LA", [Image.new("L", alpha.size, ink), alpha])
+    assert gap(GREY, encode(clear), ImageOps.invert(alpha) if paper else alpha) < 1
+
+
+def test_grey_stored_as_rgb_is_grey(images, encode):
+    files = [encode(Image.fromarray(image).convert("RGB"), "JPEG") for image in images[:20]]
+    assert chosen_for(files).channels == 1
+
+
+@pytest.mark.parametrize("white", [4095, 65535])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_deep_tiffs_give_their_8_bit_copy(tmp_path, white, channels):
+    shallow = np.random.default_rng(0).integers(0, 256, (6, 8, 8, channels), np.uint8)
+    shallow[5] //= 20  # a dark one must stay dark
+    paths = [tmp_path / f"{row}.tif" for row in range(6)]
+    for path, image in zip(paths, shallow, strict=True):
+        tifffile.imwrite(path, np.rint(image.squeeze() * (white / 255)).astype(np.uint16))
+    pixels, errors = chosen_for(paths).prepare_all(paths)
+    assert not any(errors)
+    np.testing.assert_array_equal(pixels, shallow)
+
+
+@pytest.mark.parametrize(("black", "white"), [(0, 1), (-1, 1), (0, 16), (0, 255)])
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_float_arrays_give_their_8_bit_copy(images, black, white, channels_first):
+    floats = (black + images[:30] / 255 * (white - black))[..., None]
+    source = open_data(floats.transpose(0, 3, 1, 2) if channels_first else floats)
+    pixels, _ = chosen_for(source).prepare_all(next(source.chunks(30)).items)
+    np.testing.assert_array_equal(pixels[..., 0], images[:30])
+
+
+def test_floats_on_another_scale_are_refused(images):
+    preparation = chosen_for(images / 255)
+    with pytest.raises(ImageError, match="value-range"):
+        preparation.prepare(images[0].astype(float))
+    with pytest.raises(ImageError, match="NaN"):
+        preparation.prepare(np.full((8, 8), np.nan))
+    stated = preparation.with_stated(Stated((0, 255))).prepare(images[0].astype(float))
+    np.testing.assert_array_equal(stated[..., 0], images[0])
+
+
+@pytest.mark.parametrize(
+    ("shape", "cause"),
+    [((20, 20, 3), "one colour image"), ((5, 3, 8, 3), "both"), ((64,), "not a batch")],
+)
+def test_an_ambiguous_shape_is_named(shape, cause):
+    with pytest.raises(InputError, match=cause):
+        open_data(np.zeros(shape, np.uint8))
+
+
+def test_bad_files_get_their_own_errors(scene, encode, tmp_path):
+    items = [b"", b"words", encode(scene)[:300], tmp_path / "gone.png", encode(scene, "PCX"), scene]
+    errors = COLOUR.prepare_all(items)[1]
+    causes = ["empty", "known format", "damaged", "cannot open", "known format"]
+    assert all(cause in error for cause, error in zip(causes, errors, strict=False))
+    assert errors[-1] == ""
+
+
+def test_a_huge_image_is_refused_by_its_header(encode):
+    small = encode(np.zeros((4, 4), np.uint8))
+    header = b"IHDR" + struct.pack(">II", 30_000, 30_000) + small[24:29]
+    with pytest.raises(ImageError, match="larger than the limit"):
+        GREY.prepare(small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:])
+
+
+def test_the_whole_frame_is_kept_unless_cropped():
+    wide = np.zeros((16, 64), np.uint8)
+    wide[:, :8] = 255
+    assert GREY.prepare(wide).max() == 255
+    assert GREY.model_copy(update={"crop": True}).prepare(wide).max() == 0
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG", "WEBP"])
+@pytest.mark.parametrize(
+    "block", [b"junkjunkjunk", b"II*\0\xff\xff\xff\xff", b"MM\0*\0\0\0\x08\xff\xff\x01", b"II"]
+)
+def test_damaged_exif_costs_nothing(scene, encode, form, block):
+    assert gap(COLOUR, encode(scene, form, exif=b"Exif\0\0" + block), encode(scene, form)) == 0
+
+
+@pytest.mark.parametrize("form", ["PNG", "JPEG", "WEBP", "AVIF", "HEIF"])
+def test_no_byte_of_exif_can_cost_the_picture(scene, encode, form):
+    exif = Image.Exif()
+    exif.update({271: "maker", 282: 72.0, 296: 2, 34665: {36867: "2020:01:01 00:00:00"}})
+    content, block = encode(scene, form, exif=exif.tobytes()), exif.tobytes()[6:]
+    start = content.index(block)
+    for at in range(start, start + len(block)):
+        damaged = content[:at] + bytes([content[at] ^ 0xFF]) + content[at + 1 :]
+        assert gap(COLOUR, damaged, content) == 0
+
+
+def test_a_damaged_profile_keeps_the_picture_and_its_rotation(scene, encode):
+    exif = Image.Exif()
+    exif[274] = 6
+    turned = scene.transpose(Image.Transpose.ROTATE_90)
+    assert gap(COLOUR, encode(turned, exif=exif, icc_profile=bytes(5_000_000)), scene) == 0
+
+
+@pytest.mark.parametrize("form", ["JPEG", "TIFF"])
+@pytest.mark.parametrize("space", ["sRGB", "LAB", None])
+def test_a_profile_that_does_not_fit_is_ignored(scene, encode, form, space):
+    profile = (
+        ImageCms.ImageCmsProfile(ImageCms.createProfile(space)).tobytes() if space else b"?" * 200
+    )
+    assert gap(COLOUR, encode(scene.convert("CMYK"), form, icc_profile=profile), scene) < 4
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_a_16_bit_png_keeps_its_low_byte(images, trained_on, channels):
+    deep = np.stack([images[:9].astype(np.uint16) + 51_300] * channels, 3)
+    if channels != 3:
+        deep[..., -1] = 0xFFFF
+    files = list(map(imagecodecs.png_encode, deep))
+    np.testing.assert_array_equal(trained_on(files).prepare_all(files)[0][..., 0], images[:9])
+
+
+def test_an_endless_strip_is_its_own_error(encode, images):
+    errors = GREY.prepare_all([encode(Image.new("1", (70_000_000, 1))), images[0]])[1]
+    assert "pixels a side" in errors[0]
+    assert not errors[1]
+
+
+def test_an_animation_shows_its_first_frame_unless_asked(images, encode, trained_on):
+    first, *others = map(Image.fromarray, images[:3])
+    file = encode(first, "PNG", save_all=True, append_images=others)
+    for frame, wanted in ((None, images[0]), (3, images[2]), ("max", images[:3].max(0))):
+        np.testing.assert_array_equal(trained_on(file, frame=frame).prepare(file)[..., 0], wanted)
+
+
+@pytest.mark.parametrize("bars", [(30, 30, 0, 0), (0, 0, 41, 41), (9, 20, 13, 13), (0, 25, 0, 0)])
+@pytest.mark.parametrize("black", [0, 16])
+def test_black_bars_are_trimmed_only_where_that_is_stored(scene, encode, bars, black):
+    boxed = np.pad(np.asarray(scene), (bars[:2], bars[2:], (0, 0)), constant_values=black)
+    trimming = Preparation(height=64, width=96, channels=3, trim=True)
+    assert gap(trimming, boxed, scene) == 0
+    assert gap(trimming, encode(boxed, "JPEG", quality=85), scene) < 4
+    assert gap(COLOUR, boxed, scene) > 15
+
+
+def test_the_dark_round_an_object_is_no_bar():
+    disc = np.uint8(np.hypot(*np.ogrid[-100:100, -100:100]) < 45) * 200
+    np.testing.assert_array_equal(
+        GREY.model_copy(update={"trim": True}).prepare(disc), GREY.prepare(disc)
+    )
+
+
+def test_a_time_stamp_is_part_of_its_bar(scene):
+    boxed = np.pad(np.asarray(scene), ((30, 30), (0, 0), (0, 0)))
+    boxed[-20:-12, 5:45:2] = 255
+    assert gap(Preparation(height=64, width=96, channels=3, trim=True), boxed, scene) == 0
+
+
+def test_the_margins_of_small_digits_are_no_bars(images):
+    trimmed = GREY.model_copy(update={"trim": True}).prepare_all(list(images))[0]
+    assert np.mean((trimmed != GREY.prepare_all(list(images))[0]).any((1, 2, 3))) < 0.05

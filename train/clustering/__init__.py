@@ -1,0 +1,1 @@
+"""From codes to neighbours, centroids and heads. Nothing here reads an image."""

@@ -1,0 +1,1 @@
+"""The training set, and what the user says of it."""

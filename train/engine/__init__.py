@@ -1,0 +1,1 @@
+"""The steps of a fit, and the training loop that all methods share."""

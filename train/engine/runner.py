@@ -1,0 +1,197 @@
+"""The training loop that every method shares. It owns seeding, progress and checkpoints."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from ...core.errors import TrainingError
+from ...core.progress import Progress, Task, duration
+from ..data.guidance import Guidance
+from ..data.training_set import Batch, TrainingSet
+from .checkpoints import Checkpoint
+
+CHECKPOINT_EVERY_SECONDS = 5.0
+ESTIMATE_AFTER_SECONDS = 3.0
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+@dataclass
+class Stage:
+    """Some epochs of one loss."""
+
+    name: str
+    network: nn.Module
+    step: Callable[[Batch], Tensor]  # a batch's loss
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    settings: dict[str, Any]  # whatever else decides the result; part of the checkpoint's key
+    refresh: Callable[[int], bool] = lambda epoch: False  # after each epoch; True stops the stage
+    state: dict[str, Tensor] = field(default_factory=dict)  # what `refresh` changes in place
+    later_epochs: float = 0  # the work after this stage, in its epochs, for the expected total
+    steps: int | None = None  # makes an epoch this many random batches, whatever the set's size
+    one_cycle: bool = False  # warm up to the learning rate, then let it fall to 0
+    rows: Tensor | None = None  # the samples to draw from, if not all
+    shared: bool = False  # whether runs beside this one are searched for it
+
+
+class Run:
+    def __init__(
+        self,
+        data: TrainingSet,
+        seed: int,
+        bfloat16: bool,
+        folder: Path | None,
+        progress: Progress,
+        view_names: Sequence[str] = (),
+        guidance: Guidance | None = None,
+    ) -> None:
+        self.data, self.seed, self.bfloat16 = data, seed, bfloat16
+        self.folder, self.progress = folder, progress
+        self.guidance, self._view_names = guidance or Guidance(), view_names
+        self.distinct, self._places = data.first_copies().unique(return_inverse=True)
+        self.generator = torch.Generator()
+        self.curves: dict[str, list[float]] = {}
+        self._key = _digest([data.fingerprint, seed, bfloat16, data.device.type])
+        self._started = time.monotonic()
+        self._estimated = False
+        # glibc hands freed activations back to the system at every step, and faults them in again
+        # at the next, until it has once seen a block this large freed.
+        torch.empty(30 * 2**20, dtype=torch.uint8)
+
+    def keep_distinct(self, wanted: Tensor) -> Tensor:
+        """Cut `data` to one copy of each wanted or guided sample, and return the rows kept."""
+        is_kept = wanted[self.distinct]
+        is_kept[self._places[torch.from_numpy(self.guidance.rows)]] = True
+        rows: Tensor = self.distinct[is_kept]
+        self.data = self.data.subset(rows)
+        self.guidance = self.guidance.moved((is_kept.cumsum(0) - 1)[self._places].cpu().numpy())
+        return rows
+
+    def name_for(self, stage: str, view: int) -> str:
+        return f"{stage}-{self._view_names[view]}" if len(self._view_names) > 1 else stage
+
+    def seed_for(self, *purpose: object) -> int:
+        """A seed that depends on nothing that ran before, so a resumed run draws the same."""
+        return int(_digest([self.seed, *purpose])[:8], 16)
+
+    def build(self, make: Callable[[], Network]) -> Network:
+        """A freshly initialised network on the device. The caller's random state is left alone."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self.seed_for("weights"))
+            network = make()
+        return network.to(self.data.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.data.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+    def train(self, stage: Stage) -> None:
+        optimizer = torch.optim.Adam(stage.network.parameters(), stage.learning_rate, fused=True)
+        checkpoint = self._resume(stage, optimizer)
+        losses = self.curves[stage.name] = checkpoint.losses
+        saved = time.monotonic()
+        with self.progress.task(stage.name.capitalize(), stage.epochs, len(losses)) as task:
+            while len(losses) < stage.epochs and not checkpoint.finished:
+                epoch = len(losses)
+                losses.append(self._epoch(stage, optimizer, epoch, task))
+                stage.network.eval()
+                with torch.no_grad():
+                    checkpoint.finished = stage.refresh(epoch) or len(losses) == stage.epochs
+                if checkpoint.finished or time.monotonic() - saved > CHECKPOINT_EVERY_SECONDS:
+                    checkpoint.save()
+                    saved = time.monotonic()
+        stage.network.eval()
+
+    def _epoch(
+        self, stage: Stage, optimizer: torch.optim.Optimizer, epoch: int, task: Task
+    ) -> float:
+        self.generator.manual_seed(self.seed_for(stage.name, epoch))
+        batches = self._batches(stage)
+        drawn = sum(map(len, batches))
+        total = torch.zeros((), device=self.data.device)  # read once an epoch: CUDA need not wait
+        detail = f"loss {self.curves[stage.name][-1]:.4g}" if epoch else ""
+        stage.network.train()
+        for index, rows in enumerate(batches):
+            if stage.one_cycle:
+                done = (epoch + (index + 0.5) / len(batches)) / stage.epochs
+                optimizer.param_groups[0]["lr"] = stage.learning_rate * _one_cycle(done)
+            loss = stage.step(self.data.batch(rows))
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            share = len(rows) / drawn
+            total += loss.detach() * share
+            task.advance(share, detail)
+            self._estimate_once(stage, task)
+        weights_finite = torch.stack([p.isfinite().all() for p in stage.network.parameters()]).all()
+        if not (math.isfinite(total) and weights_finite):
+            raise TrainingError(
+                f"The loss became NaN or infinite in epoch {epoch + 1} of {stage.name}. "
+                f"Lower that stage's learning rate, which is {stage.learning_rate:g}."
+            )
+        return float(total)
+
+    def _batches(self, stage: Stage) -> Sequence[Tensor]:
+        rows = torch.arange(len(self.data)) if stage.rows is None else stage.rows.cpu()
+        count = len(rows)
+        size = min(stage.batch_size, count)
+        wanted = stage.steps * size if stage.steps else count
+        passes = [torch.randperm(count, generator=self.generator) for _ in range(0, wanted, count)]
+        return rows[torch.cat(passes)[:wanted]].to(self.data.device).split(size)  # type: ignore[no-any-return]
+
+    def _resume(self, stage: Stage, optimizer: torch.optim.Optimizer) -> Checkpoint:
+        # Each key takes in the one before, so a change redoes its own stage and those after it.
+        sizes = [stage.epochs, stage.batch_size, stage.learning_rate]
+        self._key = _digest([self._key, stage.name, sizes, stage.settings])
+        if self.guidance.counts and stage.name.startswith("fine-tuning"):
+            self._key = _digest([self._key, self.guidance.fingerprint])
+        path = None
+        if self.folder:
+            path = self.folder / "checkpoints" / f"{stage.name}-{self._key[:16]}.safetensors"
+        checkpoint = Checkpoint(path, stage.network, optimizer, stage.state)
+        if checkpoint.restore():
+            at = "finished earlier" if checkpoint.finished else f"epoch {len(checkpoint.losses)}"
+            self.progress.say(f"Resuming {stage.name} from its checkpoint ({at}).")
+        elif stage.shared and (lender := _borrow(checkpoint)):
+            self.progress.say(f"Reusing {stage.name} from {lender}.")
+        elif path and any(path.parent.glob(f"{stage.name}-{'?' * 16}.*")):
+            self.progress.say(f"The data or settings have changed, so {stage.name} starts afresh.")
+        return checkpoint
+
+    def _estimate_once(self, stage: Stage, task: Task) -> None:
+        if self._estimated or task.elapsed < ESTIMATE_AFTER_SECONDS:
+            return
+        self._estimated = True
+        left = task.seconds_for(task.total - task.done + stage.later_epochs)
+        total = time.monotonic() - self._started + left
+        self.progress.say(f"Expected training time: about {duration(total)} in all.")
+
+
+def _borrow(checkpoint: Checkpoint) -> Path | None:
+    """Restore from the same stage of a run beside this one. Returns that run's folder."""
+    if own := checkpoint.path:
+        for path in sorted(own.parents[1].absolute().parent.glob(f"*.run/checkpoints/{own.name}")):
+            with suppress(TrainingError, OSError):  # another run's damage is not this one's
+                checkpoint.restore(path)
+                checkpoint.save()
+                return path.parents[1]
+    return None
+
+
+def _one_cycle(done: float, peak_at: float = 0.15) -> float:
+    falling = (1 + math.cos(math.pi * (done - peak_at) / (1 - peak_at))) / 2
+    return done / peak_at if done < peak_at else falling
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

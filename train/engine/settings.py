@@ -1,0 +1,72 @@
+"""The settings that every method has, and how any setting is checked."""
+
+import os
+import secrets
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, get_type_hints
+
+import numpy as np
+from pydantic import Field, InstanceOf, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
+from sklearn.base import BaseEstimator
+
+from ...core.errors import InputError
+from ...core.inputs.levels import ValueRange
+from ...core.inputs.reading import Bands, Stated
+from ..devices import DeviceName
+
+Randomness = InstanceOf[np.random.RandomState] | InstanceOf[np.random.Generator]
+
+_PATHS = ("run_dir", "examples", "pairs")  # checked where they are opened
+# Where and how loudly a fit runs, and the user's own files, are not recorded with the model.
+_NOT_RECORDED = ("device", "verbose", "random_state", *_PATHS)
+
+
+@dataclass(repr=False, eq=False)
+class Settings(BaseEstimator):  # type: ignore[misc]
+    n_clusters: Annotated[int, Field(ge=2)] | None = None
+    _: KW_ONLY
+    size: Annotated[int, Field(ge=4, le=1024)] | None = None  # the longer side, in pixels
+    crop: bool = False
+    value_range: ValueRange | None = None
+    bands: Bands | None = None  # counted from 1
+    frame: int | str | None = None  # of a stack: a number from 1, or a projection
+    max_images: PositiveInt | None = None  # fit on a seeded sample of this many
+    random_state: NonNegativeInt | Randomness | None = 0
+    device: DeviceName = "auto"
+    bfloat16: bool | None = None  # None: where the CPU has instructions for it
+    batch_size: PositiveInt = 256
+    run_dir: str | os.PathLike[str] | None = None  # checkpoints go here, and a fit resumes from it
+    verbose: bool = False
+
+    def checked_settings(self, strict: bool = False) -> dict[str, Any]:
+        """Every parameter as its declared type. Unless `strict`, text is converted."""
+        hints = get_type_hints(type(self), include_extras=True)
+        settings = {}
+        for name, value in self.get_params().items():
+            if name in _PATHS:
+                settings[name] = value
+                continue
+            if name in ("bands", "frame"):
+                settings[name] = getattr(Stated.of(None, self.bands, self.frame), name)
+                continue
+            if isinstance(value, np.generic | np.ndarray):
+                value = value.tolist()
+            if isinstance(value, list):
+                value = tuple(value)
+            try:
+                settings[name] = TypeAdapter(hints[name]).validate_python(value, strict=strict)
+            except ValidationError as error:
+                remedy = error.errors()[0]["msg"].replace("Input", "It", 1)
+                raise InputError(f"{name} cannot be {value!r}. {remedy}.") from None
+        return settings
+
+    def _seed(self) -> int:
+        """As in scikit-learn, a generator is drawn from, so each fit gets another."""
+        if self.random_state is None:
+            return secrets.randbelow(2**31)
+        if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            return int.from_bytes(self.random_state.bytes(4)) >> 1
+        return int(self.random_state)
+
+    def _recorded_settings(self) -> dict[str, Any]:
+        return {n: one for n, one in self.checked_settings().items() if n not in _NOT_RECORDED}

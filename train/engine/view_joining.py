@@ -1,0 +1,44 @@
+"""From what a method fitted for each view to views that act as one model."""
+
+import numpy as np
+
+from ...core.errors import TrainingError
+from ...core.inputs.intake import Intake
+from ...core.model.fusion import Arrays, fuse
+from ..data.scaling import FeatureScaling
+from ..data.training_set import TrainingSet
+from ..networks.head import TYPICAL_SHARE
+from ..networks.view_model import ViewModel
+from .fitted import Fitted
+
+BIAS_STEP, MOST_BIAS_STEPS = 0.2, 200
+
+
+def join_views(intake: Intake, fitted: list[Fitted], data: TrainingSet) -> list[ViewModel]:
+    parts = zip(intake.names, intake.preparations, fitted, strict=True)
+    views = [ViewModel(name, how, one.encoder, one.head) for name, how, one in parts]
+    for view, learned in zip(views, data.scalings, strict=True):
+        if isinstance(view.scaling, FeatureScaling):
+            view.scaling = learned
+    count, present = fitted[0].head.n_clusters, data.present.cpu().numpy()
+
+    def outputs() -> Arrays:
+        return fuse([v.head_outputs(f.codes) for v, f in zip(views, fitted, strict=True)], present)
+
+    # Averaging can outvote a cluster everywhere. It is favoured until it wins its best samples.
+    for _ in range(MOST_BIAS_STEPS if len(views) > 1 else 1):
+        fused = outputs()
+        sizes = np.bincount(fused["cluster"], minlength=count)
+        if sizes.all():
+            break
+        for view in views:
+            view.head.bias[view.head.centroid_cluster == int(sizes.argmin())] += BIAS_STEP
+    else:
+        raise TrainingError(
+            f"Only {np.count_nonzero(sizes)} of the {count} clusters have {intake.noun}: the "
+            "encoder cannot tell more apart. Ask for fewer clusters or train for longer."
+        )
+    if len(views) > 1:  # or each view would add its own share of outliers
+        for view in views:
+            view.head.outlier_distance *= max(1, np.quantile(fused["outlier_score"], TYPICAL_SHARE))
+    return views

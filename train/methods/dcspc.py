@@ -1,0 +1,66 @@
+"""Deep Convolutional Self-Paced Clustering (Chen et al., 2021), Algorithm 1."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from ..clustering.centroids import assign_leaving_none_empty
+from ..data.training_set import Batch
+from ..engine.fitted import Fitted
+from ..engine.runner import Run
+from ..networks.losses import mean_squared_error
+from .fine_tuning import FineTuningMethod, Share, has_settled, long_enough
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class DCSPC(FineTuningMethod):
+    """The paper's method. The defaults are its Table 2, and the switches its Tables 5 and 6."""
+
+    method: ClassVar[str] = "dcspc"
+
+    convolution: bool = True  # CNN
+    keep_decoder: bool = True  # LSP
+    self_paced: bool = True  # SPL
+    gamma: NonNegativeFloat = 0.5
+    tolerance: Share = 0.001  # delta
+
+    def _train(self, run: Run) -> list[Fitted]:
+        network, codes, centroids = self._start(run)  # eq. 6; the centroids M stay fixed
+        assigned = assign_leaving_none_empty(codes, centroids)  # s
+        admitted = torch.ones_like(assigned, dtype=torch.bool)  # v
+
+        def forward(images: Tensor) -> tuple[Tensor, Tensor]:
+            if self.keep_decoder:
+                return network.codes_and_errors(images)
+            return network.encoder(images).float(), images.new_zeros(len(images))
+
+        def sample_losses(codes: Tensor, rebuilding: Tensor, clusters: Tensor) -> Tensor:
+            clustering = mean_squared_error(codes, centroids[clusters])  # eq. 7
+            return rebuilding + self.gamma * clustering  # eq. 15
+
+        def step(batch: Batch) -> Tensor:
+            images = self._augmented(run, batch.views[0])
+            with run.autocast():
+                losses = sample_losses(*forward(images), assigned[batch.rows])
+            return (admitted[batch.rows] * losses).mean()  # eq. 11
+
+        def refresh(epoch: int) -> bool:
+            codes, rebuilding = map(torch.cat, zip(*map(forward, run.data.in_order()), strict=True))
+            now = assign_leaving_none_empty(codes, centroids)  # eq. 13
+            if self.self_paced:
+                admitted.copy_(admit(sample_losses(codes, rebuilding, now), epoch / self.epochs))
+            return has_settled(assigned, now, self.tolerance)  # eq. 17
+
+        trained = network if self.keep_decoder else network.encoder
+        state = {"centroids": centroids, "assigned": assigned, "admitted": admitted}
+        run.train(long_enough(self._stage([trained], step, refresh, **state), run))
+        return [Fitted.around(centroids, network.encoder, run.data)]
+
+
+def admit(losses: Tensor, progress: float) -> Tensor:
+    """The easy samples, when `progress` is t / T."""
+    pace = losses.mean() + progress * losses.std(correction=0)  # eq. 9
+    return losses <= pace  # eq. 16

@@ -1,0 +1,43 @@
+"""Deep k-Means (Moradi Fard et al., 2020), in its pretrained form."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
+from torch import Tensor, nn
+
+from ..data.training_set import Batch
+from ..engine.fitted import Fitted
+from ..engine.runner import Run
+from ..networks.head import squared_distances
+from .fine_tuning import FineTuningMethod
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class DKM(FineTuningMethod):
+    """The k-means loss is made smooth, so that gradients move the centroids too."""
+
+    method: ClassVar[str] = "dkm"
+
+    epochs: NonNegativeInt = 50
+    learning_rate: PositiveFloat = 1e-3
+    gamma: NonNegativeFloat = 0.5
+    alpha: PositiveFloat = 1000.0
+
+    def _train(self, run: Run) -> list[Fitted]:
+        network, _, start = self._start(run)
+        centroids = nn.Parameter(start)
+
+        def step(batch: Batch) -> Tensor:
+            with run.autocast():
+                codes, rebuilding = network.codes_and_errors(self._augmented(run, batch.views[0]))
+            return (rebuilding + self.gamma * soft_k_means(codes, centroids, self.alpha)).mean()
+
+        run.train(self._stage([network, centroids], step))
+        return [Fitted.around(centroids, network.encoder, run.data)]
+
+
+def soft_k_means(codes: Tensor, centroids: Tensor, alpha: float) -> Tensor:
+    """(N,) squared distances under a softmin over the centroids, as a mean over the code."""
+    distances = squared_distances(codes, centroids)
+    return ((-alpha * distances).softmax(1) * distances).sum(1) / codes.shape[1]

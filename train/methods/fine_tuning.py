@@ -1,0 +1,52 @@
+"""What the methods that train on after pretraining share."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveFloat
+from torch import Tensor, nn
+
+from ..data.training_set import Batch
+from ..engine.runner import Run, Stage
+from .pretraining import AutoencoderMethod
+
+FEWEST_STEPS = 30
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class FineTuningMethod(AutoencoderMethod):
+    epochs: NonNegativeInt = 100
+    learning_rate: PositiveFloat = 1e-4
+
+    def _stage(
+        self,
+        trained: Iterable[nn.Module | nn.Parameter],
+        step: Callable[[Batch], Tensor],
+        refresh: Callable[[int], bool] = lambda epoch: False,
+        **state: Tensor,
+    ) -> Stage:
+        """`state` is what `step` and `refresh` change in place."""
+        parts = (one if isinstance(one, nn.Module) else nn.ParameterList([one]) for one in trained)
+        sizes = self.epochs, self.batch_size, self.learning_rate
+        settings = {"method": self.method, **self._recorded_settings()}
+        return Stage("fine-tuning", nn.ModuleList(parts), step, *sizes, settings, refresh, state)
+
+    def _later(self, run: Run) -> float:
+        return self.epochs / 2  # most stop early, or train only the encoder
+
+
+def long_enough(stage: Stage, run: Run) -> Stage:
+    """In a short epoch nothing moves, so a small set would meet the tolerance at once."""
+    if len(run.data) < FEWEST_STEPS * stage.batch_size:
+        stage.steps = FEWEST_STEPS
+    return stage
+
+
+def has_settled(assigned: Tensor, now: Tensor, tolerance: float) -> bool:
+    """Whether fewer than that share of labels have changed. `assigned` takes the new ones."""
+    changed = float((assigned != now).float().mean())
+    assigned.copy_(now)
+    return changed < tolerance

@@ -1,0 +1,121 @@
+"""What DEMVC, SDMVC and DIMVC share: in each round, every view learns one common target."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..clustering.centroids import k_means
+from ..data.augmentation import Distortion
+from ..data.training_set import Batch
+from ..engine.estimator import Views
+from ..engine.fitted import Fitted
+from ..engine.runner import Run
+from ..networks.soft_assignments import divergence, sharpened, soft_assignments
+from .fine_tuning import FineTuningMethod
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class RoundsMethod(FineTuningMethod):
+    """Each view has its own autoencoder and centroids. The rounds use complete samples only."""
+
+    views: ClassVar[Views] = "several"
+
+    convolution: bool = True
+    batch_size: PositiveInt = 64
+    pretrain_epochs: PositiveInt = 30
+    epochs: NonNegativeInt = 20  # rounds
+    steps: PositiveInt = 100  # a round
+    learning_rate: PositiveFloat = 1e-3
+    gamma: NonNegativeFloat = 0.1
+    distort: bool = True  # in the rounds; or else each view learns the others' mistakes by heart
+
+    @abstractmethod
+    def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
+        """P for round `turn`, from 1, with its clusters in any order."""
+
+    def _is_done(self, labels: Tensor, history: Tensor) -> bool:
+        """From each view's labels, (V, N). `history` is one number, kept between rounds."""
+        return False
+
+    def _train(self, run: Run) -> list[Fitted]:
+        complete = self._complete_rows(run)
+        networks = [self._pretrain(run, view) for view in range(len(run.data.views))]
+        everything, run.data = run.data, run.data.subset(complete)
+
+        def encode() -> list[Tensor]:
+            return [one.encoder.encode(run.data, view) for view, one in enumerate(networks)]
+
+        codes = encode()
+        # One k-means starts all views, so their clusters agree and no view has to be picked.
+        target = sharpened(joint_assignments(evened(codes), self._k, run.seed_for("target", 0)))
+        members = functional.one_hot(target.argmax(1), self._k).to(target)
+        centroids = [
+            nn.Parameter(members.T @ one / members.sum(0).clamp(min=1)[:, None]) for one in codes
+        ]
+        history = torch.zeros(())
+
+        def step(batch: Batch) -> Tensor:
+            losses = []
+            for network, own, inputs in zip(networks, centroids, batch.views, strict=True):
+                if (self.distort or self.augment) and inputs.ndim == 4:
+                    inputs = Distortion()(inputs, run.generator)
+                with run.autocast():
+                    codes, rebuilding = network.codes_and_errors(inputs)
+                clustering = divergence(target[batch.rows], soft_assignments(codes, own))
+                losses.append(rebuilding.mean() + self.gamma * clustering)
+            return torch.stack(losses).sum()
+
+        def refresh(epoch: int) -> bool:
+            codes = encode()
+            labels = torch.stack(list(map(soft_assignments, codes, centroids))).argmax(2)
+            if self._is_done(labels, history) or epoch + 1 == self.epochs:
+                return True
+            fresh = self._target(codes, [*centroids], epoch + 1, run.seed_for("target", epoch + 1))
+            target.copy_(fresh[:, matching(fresh, target)])
+            return False
+
+        stage = self._stage([*networks, *centroids], step, refresh, target=target, history=history)
+        stage.steps = self.steps
+        run.train(stage)
+        return [
+            Fitted.around(own, network.encoder, everything, view)
+            for view, (network, own) in enumerate(zip(networks, centroids, strict=True))
+        ]
+
+    def _later(self, run: Run) -> float:
+        return self.epochs * self.steps * self.batch_size / len(run.data) * len(run.data.views)
+
+
+def joint_assignments(codes: list[Tensor], k: int, seed: int) -> Tensor:
+    """To the centroids that k-means finds in the views' codes, side by side."""
+    joined = torch.cat(codes, 1)
+    return soft_assignments(joined, k_means(joined, k, seed))
+
+
+def matching(scores: Tensor, reference: Tensor) -> Tensor:
+    """The order of the columns of `scores` in which their labels agree most with the reference's.
+
+    k-means numbers its clusters anyhow, and the views would have to learn each new numbering.
+    """
+    count = scores.shape[1]
+    pairs = reference.argmax(1) * count + scores.argmax(1)
+    overlap = pairs.bincount(minlength=count * count).view(count, count)
+    order = linear_sum_assignment(overlap.cpu().numpy(), maximize=True)[1]
+    return torch.from_numpy(order).to(scores.device)
+
+
+def columns_to_unit_range(values: Tensor) -> Tensor:
+    low, high = values.aminmax(dim=0)
+    return (values - low) / (high - low).clamp(min=1e-12)
+
+
+def evened(codes: list[Tensor]) -> list[Tensor]:
+    """Each view with the spread of the widest, which would otherwise decide the target alone."""
+    spreads = [float(one.var(0).sum().sqrt().clamp(min=1e-12)) for one in codes]
+    return [one * (max(spreads) / spread) for one, spread in zip(codes, spreads, strict=True)]

@@ -1,0 +1,28 @@
+"""The two-step baselines: an autoencoder, then k-means on its codes."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..engine.fitted import Fitted
+from ..engine.runner import Run
+from .pretraining import AutoencoderMethod
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SAE(AutoencoderMethod):
+    """With the fully connected autoencoder."""
+
+    method: ClassVar[str] = "sae"
+
+    def _train(self, run: Run) -> list[Fitted]:
+        network, _, centroids = self._start(run)
+        return [Fitted.around(centroids, network.encoder, run.data)]
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class CAE(SAE):
+    """With the convolutional one."""
+
+    method: ClassVar[str] = "cae"
+
+    convolution: bool = True

@@ -1,0 +1,1 @@
+"""Encoders, decoders, the head and their losses."""
