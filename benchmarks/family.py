@@ -33,7 +33,7 @@ def method(data, name, set_name, seed, which, settings, quarter=False):
     estimator = METHODS[which](k, random_state=seed, run_dir=run_folder(MODELS / name))
     estimator.set_params(**settings)
     if quarter:
-        whole = estimator._recorded_settings()
+        whole = estimator.recorded_settings()
         estimator.set_params(
             **{n: whole[n] // 4 for n in ("pretrain_epochs", "epochs", "batch_size")}
         )
@@ -87,5 +87,5 @@ def guided(data, name, seed):
         )
         clusters = exported_clusters(estimator.fit(images), name, images)[others]
         found[kind] = score(classes[others], clusters).acc
-    names = np.array(estimator.model_.names)[clusters]
+    names = np.array(estimator.fit_.model.names)[clusters]
     return found | {"named": float(np.mean(names == classes[others].astype(str)))}

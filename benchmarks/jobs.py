@@ -114,12 +114,13 @@ def rare_and_unseen(data, name, odd):
     everything = _fit(images, 6, "neu_defects")
     usual, rare = np.flatnonzero(classes != odd), np.flatnonzero(classes == odd)[::10]
     thinned = _fit(images[np.r_[usual, rare]], 6, "neu_defects")
-    clusters, outliers = thinned.labels_, thinned.outputs_["outlier_score"] > 1
+    clusters, outliers = thinned.labels_, thinned.fit_.outputs["outlier_score"] > 1
     is_own = np.bincount(clusters[-len(rare) :], minlength=6) > np.bincount(clusters) / 2
     new = (classes == odd) | (np.arange(len(classes)) % 5 == 0)
-    (view,) = _fit(images[~new], 5, "neu_defects").model_.views
+    (view,) = _fit(images[~new], 5, "neu_defects").fit_.model.views
     codes = view.encoder.recode(
-        torch.from_numpy(everything.outputs_["embedding"][new]), everything.model_.views[0].encoder
+        torch.from_numpy(everything.fit_.outputs["embedding"][new]),
+        everything.fit_.model.views[0].encoder,
     )
     return {
         "in_own_cluster": int(is_own[clusters[-len(rare) :]].sum()),

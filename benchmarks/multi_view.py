@@ -72,7 +72,7 @@ def method(data, name, set_name, seed, which, knows_k=True):
     found["agreement"] = [view.agreement for view in estimator.quality_.views.values()]
     if which == "auto" and set_name in TIMED_SETS and knows_k:
         found["seconds"] = seconds
-        found["published_seconds"] = published_seconds(views, estimator.codes_[0].device)
+        found["published_seconds"] = published_seconds(views, estimator.fit_.codes[0].device)
     return found
 
 
@@ -84,7 +84,7 @@ def published_seconds(views, device):
     timed = SDMVC(pretrain_epochs=TIMED_EPOCHS, batch_size=PUBLISHED_BATCH)
     started = time.perf_counter()
     for view in range(len(arrays)):
-        timed._pretrain(run, view)
+        timed.pretrain(run, view)
     return (time.perf_counter() - started) * PUBLISHED_EPOCHS / TIMED_EPOCHS
 
 

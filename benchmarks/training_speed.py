@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from dcspc.core.progress import Progress
 from dcspc.train import CAE
 from dcspc.train.data.training_set import TrainingSet
-from dcspc.train.engine.devices import choose_device, has_fast_bfloat16
+from dcspc.train.devices import choose_device, has_fast_bfloat16
 from dcspc.train.engine.runner import Run
 from dcspc.train.networks.conv_autoencoder import ConvAutoencoder
 
@@ -38,7 +38,7 @@ def ours(images, device):
     run = Run(
         TrainingSet([images[..., None]], device), 0, has_fast_bfloat16(device), None, Progress()
     )
-    CAE(pretrain_epochs=1)._pretrain(run)
+    CAE(pretrain_epochs=1).pretrain(run)
 
 
 def rate(loop, images, device):

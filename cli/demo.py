@@ -5,7 +5,6 @@ from typer import Option
 
 from ..core.errors import InputError
 from .options import say
-from .workflow import train_and_save
 
 HELD_BACK_EVERY = 6
 MARKER = ".dcspc-demo"
@@ -20,8 +19,7 @@ def demo(
     from sklearn.datasets import load_digits
 
     from ..core.annotations.scores import score
-    from ..core.model.model_folder import run_folder
-    from ..core.sources.reader import open_data
+    from ..export import train_model
     from ..serve import Client, Server
     from ..train import AutoCluster
 
@@ -40,8 +38,7 @@ def demo(
         Image.fromarray(image).save(file)
 
     say(f"Clustering {np.sum(~held_back):,} handwritten digits, without their labels.")
-    estimator = AutoCluster(10, run_dir=run_folder(model), verbose=True)
-    train_and_save(estimator, open_data(images[~held_back]), model, replace=True)
+    train_model(AutoCluster(10), images[~held_back], model, replace=True, verbose=True)
     with Server(model, port=0) as server, Client(server.address) as client:
         say(f"\nLabelling {len(files)} held-back digits through grpc://{server.address}")
         clusters = client.label(files).cluster

@@ -1,15 +1,10 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from ..core.errors import InputError
 from . import options
 from .options import say
-from .workflow import is_unfinished, train_and_save
-
-if TYPE_CHECKING:
-    from ..train import Clusterer
 
 METHOD_HELP = (
     "auto, or a published method: dcspc, kmeans, sae, cae, dec, idec, convdec, dcn, dkm, aspc, "
@@ -58,7 +53,8 @@ def train(
     ] = False,
 ) -> None:
     """Learn clusters from unlabelled images, and export the model."""
-    from ..core.model.model_folder import check_destination, run_folder
+    from ..core.model.model_folder import check_destination
+    from ..core.model.unfinished import is_unfinished
 
     check_destination(output, replace or is_unfinished(output))
     source = options.open_source(data, views)
@@ -79,25 +75,12 @@ def train(
     }
     settings = {name: value for name, value in given.items() if value is not None}
     settings |= {name: value for name, _, value in (one.partition("=") for one in others or [])}
-    estimator = _estimator(method, settings | {"run_dir": run_folder(output), "verbose": True})
+    from ..export import train_model
+    from ..train import estimator_for
+
+    estimator = estimator_for(method, settings)
     try:
-        train_and_save(estimator, source, output, precision, replace)
+        train_model(estimator, source, output, precision=precision, replace=replace, verbose=True)
     except KeyboardInterrupt:
         say("Interrupted. The same command goes on from the last checkpoint.")
         raise
-
-
-def _estimator(method: str, settings: dict[str, Any]) -> "Clusterer":
-    from ..train import METHODS
-
-    if method not in METHODS:
-        raise InputError(f"There is no method {method}. Choose from {', '.join(METHODS)}.")
-    known = METHODS[method]().get_params()
-    if unknown := settings.keys() - known.keys():
-        name = min(unknown)
-        others = [one for one, made in METHODS.items() if name in made().get_params()]
-        remedy = f"These do: {', '.join(others)}" if others else f"It has {', '.join(known)}"
-        raise InputError(f"--method {method} has no setting {name}. {remedy}.")
-    estimator = METHODS[method](**settings)
-    estimator.set_params(**estimator.checked_settings())
-    return estimator

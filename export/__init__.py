@@ -4,5 +4,13 @@ from .exporter import export_model
 from .matching import match_clusters
 from .trial import check_exportable
 from .weights import load_model
+from .workflow import Training, train_model
 
-__all__ = ["check_exportable", "export_model", "load_model", "match_clusters"]
+__all__ = [
+    "Training",
+    "check_exportable",
+    "export_model",
+    "load_model",
+    "match_clusters",
+    "train_model",
+]

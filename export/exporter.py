@@ -5,7 +5,6 @@ import os
 from typing import Any
 
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from ..core.errors import InputError
 from ..core.model.manifest import Manifest, Precision, View, checksum, oldest_format_for
@@ -14,7 +13,9 @@ from ..core.progress import Progress
 from ..core.sources.reader import Data, open_data
 from ..core.sources.view_columns import columns_for
 from ..train.engine.estimator import Clusterer
-from ..train.networks.view_model import TrainedModel, ViewModel
+from ..train.engine.fit import Fit
+from ..train.engine.predictor import fit_of
+from ..train.networks.view_model import TrainedModel, ViewModel, check_size
 from .checking import check_against_torch, check_agreement
 from .precision import to_fp16, to_int8
 from .tracing import trace
@@ -25,7 +26,7 @@ FEWEST_TO_AGREE = 100  # fewer cannot show that 99% agree
 
 
 def export_model(
-    model: Clusterer | StrPath,
+    model: Clusterer | Fit | StrPath,
     folder: StrPath,
     images: Data | None = None,
     *,
@@ -38,27 +39,24 @@ def export_model(
     The graph is checked on `images`, or on the sample of its training set that an estimator keeps.
     """
     check_destination(folder, replace)
-    with changing(
-        folder
-    ):  # the model may be this very folder, whose names must not change meanwhile
+    # The model may be this very folder, whose names must not change meanwhile.
+    with changing(folder):
         manifest, files = build_model(model, images, precision, Progress(verbose))
         write_model(folder, manifest, files, replace)
     return manifest
 
 
 def build_model(
-    model: Clusterer | StrPath, images: Data | None, precision: Precision, progress: Progress
+    model: Clusterer | Fit | StrPath, images: Data | None, precision: Precision, progress: Progress
 ) -> tuple[Manifest, dict[str, bytes]]:
     """All that the folder will hold, checked."""
-    if precision not in ("fp32", "fp16", "int8"):
-        raise InputError(f"There is no precision {precision!r}. Choose fp32, fp16 or int8.")
+    check_precision(precision)
     if isinstance(model, str | os.PathLike):
         if images is None:
             raise InputError("A model folder holds no images to check the export on. Give some.")
         trained = load_model(model)
     else:
-        check_is_fitted(model, "model_")
-        trained, samples = model.model_, model.samples_
+        trained, samples = fit_of(model).model, fit_of(model).checks
     if images is not None:
         samples = _samples_of(images, trained, precision)
     fewest = min(map(len, samples))
@@ -96,13 +94,18 @@ def build_model(
     return manifest, files
 
 
+def check_precision(precision: str) -> None:
+    if precision not in ("fp32", "fp16", "int8"):
+        raise InputError(f"There is no precision {precision!r}. Choose fp32, fp16 or int8.")
+
+
 def _samples_of(images: Data, trained: TrainedModel, precision: Precision) -> list[NDArray[Any]]:
     columns, samples = columns_for(open_data(images), trained.intake), []
     for index, view in enumerate(trained.views):
         if index not in columns:
             raise InputError(f"The data has no {view.name} view to check its graph on. Give some.")
         many = AGREEMENT_BATCHES * view.preparation.batch_size
-        wanted = view.check_size if precision == "fp32" else many
+        wanted = check_size(view.preparation) if precision == "fp32" else many
         samples.append(columns[index].prepared_sample(view.preparation, wanted))
     return samples
 
@@ -112,7 +115,7 @@ def _graph(
 ) -> tuple[bytes, bool]:
     """Checked; and whether it takes its scales from its batch."""
     full = trace(view).SerializeToString()
-    check_against_torch(full, view, sample[: view.check_size])
+    check_against_torch(full, view, sample[: check_size(view.preparation)])
     if precision == "fp32":
         return full, False
     # Half of the images calibrate, so that agreement is also measured on some that did not.

@@ -12,6 +12,8 @@ from ..core.model.model_folder import StrPath, read_manifest
 from ..core.sources.reader import Data, open_data
 from ..core.sources.source import spread
 from ..train.engine.estimator import Clusterer
+from ..train.engine.fit import Fit
+from ..train.engine.predictor import fit_of
 from ..train.networks.view_model import TrainedModel
 from .weights import load_model
 
@@ -39,12 +41,12 @@ class Matching:
         return "\n".join(lines)
 
 
-def match_clusters(estimator: Clusterer, old_model: StrPath, images: Data) -> Matching:
+def match_clusters(estimator: Clusterer | Fit, old_model: StrPath, images: Data) -> Matching:
     """Renumber and name a fitted estimator's clusters. `images` are those it was fitted on."""
-    old = load_model(old_model)
-    count, old_count = estimator.n_clusters_, len(old.names)
+    fit, old = fit_of(estimator), load_model(old_model)
+    count, old_count = len(fit.model.names), len(old.names)
     overlap = np.zeros((count, old_count))
-    np.add.at(overlap, _both_labels(estimator, old, images), 1)
+    np.add.at(overlap, _both_labels(fit, old, images), 1)
 
     groups = np.array(read_manifest(old_model).groups)
     acts_as_one = groups[:, None] == groups
@@ -55,8 +57,8 @@ def match_clusters(estimator: Clusterer, old_model: StrPath, images: Data) -> Ma
     ids = {new: was for new, was in matched.items() if was < count}
     free = sorted(set(range(count)) - set(ids.values()))
     ids |= zip([new for new in range(count) if new not in ids], free, strict=True)
-    estimator.renumber([ids[new] for new in range(count)])
-    names = estimator.model_.names
+    fit.renumber([ids[new] for new in range(count)])
+    names = fit.model.names
     for new, was in matched.items():
         names[ids[new]] = names[ids[new]] or old.names[was]  # the examples have the last word
     return Matching(
@@ -67,15 +69,13 @@ def match_clusters(estimator: Clusterer, old_model: StrPath, images: Data) -> Ma
     )
 
 
-def _both_labels(
-    estimator: Clusterer, old: TrainedModel, images: Data
-) -> tuple[np.ndarray, np.ndarray]:
+def _both_labels(fit: Fit, old: TrainedModel, images: Data) -> tuple[np.ndarray, np.ndarray]:
     """By the views that the old model knows."""
-    rows, intake = np.flatnonzero(estimator.labels_ != UNREADABLE), old.intake
-    if (codes := _recoded(estimator, old)) is not None:
-        return estimator.labels_[rows], old.head_outputs(codes, estimator.present_)["cluster"]
+    rows, intake = np.flatnonzero(fit.clusters != UNREADABLE), old.intake
+    if (codes := _recoded(fit, old)) is not None:
+        return fit.clusters[rows], old.head_outputs(codes, fit.roster.present)["cluster"]
     rows = rows[spread(len(rows), BATCHES * intake.batch_size)]
-    items, names = open_data(images).take(rows.tolist()), estimator.model_.intake.names
+    items, names = open_data(images).take(rows.tolist()), fit.model.intake.names
     if len(names) > 1 and set(names) & set(intake.names):
         items = [{n: one[n] for n in intake.names if one.get(n) is not None} for one in items]
         rows, items = rows[list(map(bool, items))], list(filter(None, items))
@@ -84,15 +84,15 @@ def _both_labels(
     except InputError as error:
         raise ModelError(f"It cannot label the new data. {error}") from error
     readable = np.array(errors) == ""
-    return estimator.labels_[rows][readable], old.outputs(prepared)["cluster"][readable]
+    return fit.clusters[rows][readable], old.outputs(prepared)["cluster"][readable]
 
 
-def _recoded(estimator: Clusterer, old: TrainedModel) -> list[Tensor] | None:
+def _recoded(fit: Fit, old: TrainedModel) -> list[Tensor] | None:
     """The old model's codes, if they can be had without the images."""
-    new = estimator.model_
+    new = fit.model
     if (old.intake.names, old.intake.preparations) != (new.intake.names, new.intake.preparations):
         return None
-    views = zip(old.views, new.views, estimator.codes_, strict=True)
+    views = zip(old.views, new.views, fit.codes, strict=True)
     codes = [was.encoder.recode(own.cpu(), now.encoder) for was, now, own in views]
     found = [one for one in codes if one is not None]
     return found if len(found) == len(codes) else None

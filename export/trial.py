@@ -6,7 +6,7 @@ import torch
 from ..core.errors import ModelError, first_line
 from ..core.inputs.images import Preparation
 from ..core.model.manifest import Precision
-from ..train.auto.frozen_views import SCRATCH
+from ..train.auto.encoder_choice import SCRATCH
 from ..train.engine.estimator import Clusterer
 from ..train.networks.encoder_files import DEFAULT_NAME
 from ..train.networks.head import Head

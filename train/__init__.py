@@ -1,6 +1,10 @@
 """Networks, the training loop, and one estimator a method."""
 
+from typing import Any
+
+from ..core.errors import InputError
 from .auto.auto_cluster import AutoCluster
+from .auto.recipe import Recipe
 from .engine.estimator import Clusterer
 from .methods.aspc import ASPC
 from .methods.dcn import DCN
@@ -44,4 +48,20 @@ __all__ = [
     "Clusterer",
     "ConvDEC",
     "KMeans",
+    "Recipe",
 ]
+
+
+def estimator_for(method: str, settings: dict[str, Any]) -> Clusterer:
+    """From a method's name, and settings that may be text."""
+    if method not in METHODS:
+        raise InputError(f"There is no method {method}. Choose from {', '.join(METHODS)}.")
+    known = METHODS[method]().get_params()
+    if unknown := settings.keys() - known.keys():
+        name = min(unknown)
+        others = [one for one, made in METHODS.items() if name in made().get_params()]
+        remedy = f"These do: {', '.join(others)}" if others else f"It has {', '.join(known)}"
+        raise InputError(f"--method {method} has no setting {name}. {remedy}.")
+    estimator = METHODS[method](**settings)
+    estimator.set_params(**estimator.checked_settings())
+    return estimator

@@ -45,11 +45,11 @@ def test_the_graph_holds_no_source_path(model):
 
 
 def test_a_graph_that_differs_from_torch_is_refused(fitted, model):
-    view = copy.deepcopy(fitted["auto"].model_.views[0])
+    view = copy.deepcopy(fitted["auto"].fit_.model.views[0])
     view.head.centroids += 0.1
     with pytest.raises(ModelError, match="differs from torch"):
         checking.check_against_torch(
-            (model / "model.onnx").read_bytes(), view, fitted["auto"].samples_[0]
+            (model / "model.onnx").read_bytes(), view, fitted["auto"].fit_.checks[0]
         )
 
 
@@ -76,11 +76,11 @@ def test_a_smaller_export_that_disagrees_is_not_kept(own_model, images, monkeypa
 def test_a_retrained_model_keeps_ids_and_names(own_model, fitted, images, expected):
     name_clusters(own_model, dict(enumerate("abc")))
     estimator = copy.deepcopy(fitted["dcspc"])
-    estimator.renumber([1, 2, 0])
+    estimator.fit_.renumber([1, 2, 0])
     assert match_clusters(estimator, own_model, images).kept == 3
     assert np.mean(estimator.predict(images) == expected.cluster) > 0.9
     np.testing.assert_array_equal(estimator.labels_, estimator.predict(images))
-    assert estimator.model_.names == list("abc")
+    assert estimator.fit_.model.names == list("abc")
 
 
 def test_clusters_with_no_match_are_named(own_model, quick, images, expected):
@@ -88,6 +88,6 @@ def test_clusters_with_no_match_are_named(own_model, quick, images, expected):
     remaining = images[expected.cluster != 0]
     estimator = quick(k=2).fit(remaining)
     matching = match_clusters(estimator, own_model, remaining)
-    assert estimator.model_.names == ["c", "b"]
+    assert estimator.fit_.model.names == ["c", "b"]
     assert "Old cluster 2 is now 0" in str(matching)
     assert "no match: 0 (a)" in str(matching)

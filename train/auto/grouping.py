@@ -8,17 +8,18 @@ from sklearn.preprocessing import normalize
 
 from ..clustering.centroids import k_means_labels
 from ..clustering.graph import Codes, Graph, Partition, normalised_cut
-
-BLENDED_ABOVE = 0.025  # the share of all edges that a usual proposal cuts
-# What compactness is worth beside a clean cut, as a power. Where classes blend into each other,
-# the cleanest cut only shaves splinters off one huge cluster, so compactness must count for more.
-COMPACTNESS, BLENDED_COMPACTNESS = 3, 7
-LARGEST_ESTIMATE = 50
+from .recipe import Recipe
 
 
-def group(codes: Codes, learned: Codes, k: int, seed: int) -> tuple[Partition, Graph]:
+def group(
+    codes: Codes, learned: Codes, k: int, seed: int, recipe: Recipe
+) -> tuple[Partition, Graph]:
     """The graph is built on `codes`. `learned` is the part of them that the encoder gives."""
-    graph = Graph(codes, int(np.clip(len(codes) / k / 8, 4, 30)))
+    graph = Graph(
+        codes, int(np.clip(len(codes) / k / recipe.members_a_neighbour, *recipe.neighbours))
+    )
+    if not recipe.graph:
+        return k_means_labels(learned, k, seed, restarts=10), graph
     _, vectors = graph.spectrum(max(30, min(3 * k, k + 100)), seed)
     pieces = _pieces(vectors, max(k, min(max(50, min(5 * k, k + 500)), len(codes) // 4)), seed)
     proposals = [
@@ -31,8 +32,11 @@ def group(codes: Codes, learned: Codes, k: int, seed: int) -> tuple[Partition, G
 
     proposals = [graph.smoothed(one) for one in proposals]
     flows = [graph.flows(one) for one in proposals]
-    is_blended = np.median([1 - one.trace() / one.sum() for one in flows]) > BLENDED_ABOVE
-    space, weight = (learned, BLENDED_COMPACTNESS) if is_blended else (codes, COMPACTNESS)
+    cut_share = np.median([1 - one.trace() / one.sum() for one in flows])
+    is_blended = cut_share > recipe.blended_above
+    space, weight = (
+        (learned, recipe.blended_compactness) if is_blended else (codes, recipe.compactness)
+    )
     toll = graph.node_weight
     costs = [
         (k - len(flow), normalised_cut(flow, toll) * _scatter(space, proposal) ** weight)
@@ -41,9 +45,9 @@ def group(codes: Codes, learned: Codes, k: int, seed: int) -> tuple[Partition, G
     return proposals[costs.index(min(costs))], graph
 
 
-def estimate_k(codes: Codes, seed: int) -> list[int]:
+def estimate_k(codes: Codes, seed: int, recipe: Recipe) -> list[int]:
     """Likely numbers of clusters, best first: those after which one more cut costs far more."""
-    largest = min(LARGEST_ESTIMATE, len(codes) // 8)
+    largest = min(recipe.largest_estimate, len(codes) // 8)
     if largest < 3:
         return [2]
     graph = Graph(codes, int(np.clip(len(codes) / 150, 8, 30)))

@@ -1,6 +1,7 @@
 """A fixed description of small images or vectors, good enough to find near neighbours."""
 
 import math
+from dataclasses import dataclass
 
 import torch
 from sklearn.utils.extmath import randomized_svd
@@ -12,34 +13,44 @@ from .training_set import TrainingSet
 SIDE = 28
 ORIENTATIONS = 8
 CELLS = 7
-SIZE = 64
-AS_IS_WEIGHT = 0.5  # of the image as it stands, beside its straightened copy
 MOST_PLANES = 16  # of more bands, neighbours are averaged
 FIT_ON = 4000
 EXACT_UP_TO = 1024  # columns
-LIFT = 0.5  # of a vector's usual length
 
 
-def describe_view(data: TrainingSet, view: int) -> Tensor:
-    """Unit vectors, for the samples that have the view."""
-    if data.is_images(view):
-        return describe(data.values(view), view in data.of_bands)
-    rows = data.rows_with(view)
-    mean, axes = principal_axes(data.inputs(view, rows[:: -(-len(rows) // FIT_ON)]), SIZE)
-    reduced = data.map(lambda features: (features - mean) @ axes, view)
-    # One more, constant coordinate keeps a cluster at the centre from being spread over the sphere.
-    lift = LIFT * float(reduced.norm(dim=1).median()) or 1.0
-    return functional.normalize(functional.pad(reduced, (0, 1), value=lift))
+@dataclass(frozen=True)
+class Descriptor:
+    """The summary of every method uses these values, and so does `auto`'s recipe."""
 
+    size: int = 64  # principal components: the later ones are mostly noise
+    gradients: bool = True  # their histograms tell shapes apart better than pixels do
+    as_is_weight: float = 0.5  # beside the straightened copy, which loses slant and size
+    # Of a vector's usual length. One more, constant coordinate keeps a cluster at the centre
+    # from being spread over the sphere.
+    lift: float = 0.5
 
-def describe(pixels: Tensor, are_bands: bool = False) -> Tensor:
-    """uint8 (N, H, W, C) to (N, SIZE) unit vectors: the main components of gradient histograms."""
-    sample = torch.cat(
-        [_features(part, are_bands) for part in pixels[:: -(-len(pixels) // FIT_ON)].split(256)]
-    )
-    mean, axes = principal_axes(sample, SIZE)
-    reduced = torch.cat([(_features(part, are_bands) - mean) @ axes for part in pixels.split(256)])
-    return functional.normalize(reduced)
+    def of_view(self, data: TrainingSet, view: int) -> Tensor:
+        """Unit vectors, for the samples that have the view."""
+        if data.is_images(view):
+            return self.of_images(data.values(view), view in data.of_bands)
+        rows = data.rows_with(view)
+        mean, axes = principal_axes(data.inputs(view, rows[:: -(-len(rows) // FIT_ON)]), self.size)
+        reduced = data.map(lambda features: (features - mean) @ axes, view)
+        lift = self.lift * float(reduced.norm(dim=1).median()) or 1.0
+        return functional.normalize(functional.pad(reduced, (0, 1), value=lift))
+
+    def of_images(self, pixels: Tensor, are_bands: bool = False) -> Tensor:
+        """uint8 (N, H, W, C) to (N, size): the main components of gradient histograms."""
+
+        def features(part: Tensor) -> Tensor:
+            if not self.gradients:
+                return part.flatten(1).float()
+            return _features(part, are_bands, self.as_is_weight)
+
+        sample = pixels[:: -(-len(pixels) // FIT_ON)]
+        mean, axes = principal_axes(torch.cat(list(map(features, sample.split(256)))), self.size)
+        reduced = torch.cat([(features(part) - mean) @ axes for part in pixels.split(256)])
+        return functional.normalize(reduced)
 
 
 def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -52,7 +63,7 @@ def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return mean, torch.linalg.eigh(centred.T @ centred)[1][:, -count:].flip(1).float()
 
 
-def _features(pixels: Tensor, are_bands: bool) -> Tensor:
+def _features(pixels: Tensor, are_bands: bool, as_is_weight: float) -> Tensor:
     images = pixels.permute(0, 3, 1, 2).float() / 255
     # Colours show one shape, and bands may each show their own.
     count = min(images.shape[1], MOST_PLANES) if are_bands else 1
@@ -63,7 +74,7 @@ def _features(pixels: Tensor, are_bands: bool) -> Tensor:
         )
         shapes = (
             _gradient_histograms(_straightened(grey)),
-            AS_IS_WEIGHT * _gradient_histograms(grey),
+            as_is_weight * _gradient_histograms(grey),
         )
         parts += [one / math.sqrt(count) for one in shapes]
     if images.shape[1] > 1:  # gradients of brightness say nothing of colour

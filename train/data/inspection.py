@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from ...core.errors import InputError
-from ...core.inputs.intake import Intake
+from ...core.inputs.intake import AnyPreparation, Intake
 from ...core.inputs.named_rows import header_of
 from ...core.inputs.reading import Stated
 from ...core.inputs.vectors import VectorPreparation, is_vector
@@ -16,6 +16,8 @@ from ...core.sources.reader import check_view_name
 from ...core.sources.source import Source, spread
 from ...core.sources.survey import SAMPLE, Survey, survey
 from ...core.sources.view_columns import columns_of
+
+LARGEST_DEFAULT_SIDE = 32
 
 Seen = Survey | VectorPreparation
 
@@ -46,6 +48,14 @@ def _look_at_one(source: Source, stated: Stated) -> tuple[Seen, list[str]]:
         return VectorPreparation.of(source.take(spread(len(source), SAMPLE))), [header.remark]
     found = survey(source, stated)
     return found, found.remarks
+
+
+def own_preparation(seen: Seen, size: int | None, crop: bool, least: int = 1) -> AnyPreparation:
+    """For a network that trains from scratch. `least` bounds the default size."""
+    if not isinstance(seen, Survey):
+        return seen
+    usual = max(least, min(max(seen.height, seen.width), LARGEST_DEFAULT_SIDE))
+    return seen.preparation(size or usual, crop)
 
 
 def check_linked(present: NDArray[np.bool_], names: list[str], least: int) -> None:

@@ -22,7 +22,7 @@ class Loaded(NamedTuple):
     errors: list[str]  # for every input, or ""
 
 
-def load(
+def load_view(
     source: Source, preparation: AnyPreparation, spill: Path | None, progress: Progress
 ) -> Loaded:
     intake = Intake({preparation.input_name: preparation})
@@ -40,7 +40,7 @@ def load(
     return Loaded(values[:count], all_errors)
 
 
-def assemble(
+def join_loaded(
     views: list[Loaded], present: NDArray[np.bool_], intake: Intake
 ) -> tuple[Prepared, list[str]]:
     """The samples whose views could all be read, and every sample's error or ""."""

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,10 @@ class TrainingSet:
     def map(self, function: Callable[[Tensor], Tensor], view: int = 0) -> Tensor:
         return torch.cat([function(inputs) for inputs in self.in_order(view)])
 
+    def complete_rows(self) -> Tensor:
+        return self.present.all(1).nonzero()[:, 0]
+
+    @cached_property
     def first_copies(self) -> Tensor:
         """For each row, the first one that holds the same sample."""
         arrays = [one.cpu().numpy() for one in (*self.views, self.present)]

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..clustering.neighbours import nearest_neighbours
-from ..data.descriptor import describe_view
+from ..data.descriptor import Descriptor
 from ..data.guidance import Guidance
 from ..data.training_set import TrainingSet
 from ..networks.view_model import TrainedModel
-from .fitted import Fitted
+from .representation import ViewCodes
 
 NO_STRUCTURE_BELOW, CLEAR_FROM = 0.5, 0.9
 USELESS_BELOW = 0.1
@@ -62,16 +62,16 @@ class Quality:
 
 def judge(
     model: TrainedModel,
-    fitted: list[Fitted],
+    coded: list[ViewCodes],
     data: TrainingSet,
     clusters: NDArray[np.int64],
     guidance: Guidance,
 ) -> Quality:
     """With several views, the separation is that of the clearest."""
     views = {}
-    for index, (view, one) in enumerate(zip(model.views, fitted, strict=True)):
+    for index, (view, one) in enumerate(zip(model.views, coded, strict=True)):
         joint = clusters[data.present[:, index].cpu().numpy()]
-        looks = describe_view(data, index) if one.looks is None else one.looks
+        looks = Descriptor().of_view(data, index) if one.looks is None else one.looks
         views[view.name] = ViewQuality(
             samples=len(joint),
             missing=len(clusters) - len(joint),

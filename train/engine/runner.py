@@ -1,7 +1,5 @@
 """The training loop that every method shares. It owns seeding, progress and checkpoints."""
 
-import hashlib
-import json
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -14,10 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from ...core.errors import TrainingError
-from ...core.progress import Progress, Task, duration
+from ...core.progress import Task, duration
 from ..data.guidance import Guidance
 from ..data.training_set import Batch, TrainingSet
+from ..networks.pretrained import PretrainedEncoder
 from .checkpoints import Checkpoint
+from .context import Context
+from .tensor_files import digest
 
 CHECKPOINT_EVERY_SECONDS = 5.0
 ESTIMATE_AFTER_SECONDS = 3.0
@@ -49,41 +50,61 @@ class Run:
     def __init__(
         self,
         data: TrainingSet,
-        seed: int,
-        bfloat16: bool,
-        folder: Path | None,
-        progress: Progress,
+        context: Context,
         view_names: Sequence[str] = (),
         guidance: Guidance | None = None,
+        frozen: dict[int, PretrainedEncoder] | None = None,
     ) -> None:
-        self.data, self.seed, self.bfloat16 = data, seed, bfloat16
-        self.folder, self.progress = folder, progress
-        self.guidance, self._view_names = guidance or Guidance(), view_names
-        self.distinct, self._places = data.first_copies().unique(return_inverse=True)
+        self.everything = self.data = data  # `narrow` cuts `data`, and moves `guidance` with it
+        self.guidance = self._all_guidance = guidance or Guidance()
+        self.seed, self.bfloat16 = context.seed, context.bfloat16
+        self.folder, self.progress = context.folder, context.progress
+        self.frozen, self._view_names = frozen or {}, view_names
+        self.distinct = data.first_copies.unique()
         self.generator = torch.Generator()
         self.curves: dict[str, list[float]] = {}
-        self._key = _digest([data.fingerprint, seed, bfloat16, data.device.type])
+        self.key = digest([data.fingerprint, self.seed, self.bfloat16, data.device.type])
+        self._remarks: list[str] = []
+        self._rows = torch.arange(len(data), device=data.device)
         self._started = time.monotonic()
         self._estimated = False
         # glibc hands freed activations back to the system at every step, and faults them in again
         # at the next, until it has once seen a block this large freed.
         torch.empty(30 * 2**20, dtype=torch.uint8)
 
-    def keep_distinct(self, wanted: Tensor) -> Tensor:
-        """Cut `data` to one copy of each wanted or guided sample, and return the rows kept."""
-        is_kept = wanted[self.distinct]
-        is_kept[self._places[torch.from_numpy(self.guidance.rows)]] = True
-        rows: Tensor = self.distinct[is_kept]
-        self.data = self.data.subset(rows)
-        self.guidance = self.guidance.moved((is_kept.cumsum(0) - 1)[self._places].cpu().numpy())
+    def distinct_rows(self, wanted: Tensor) -> Tensor:
+        """The first copy of each wanted or guided sample."""
+        is_kept = wanted.clone()
+        is_kept[self.everything.first_copies[torch.from_numpy(self._all_guidance.rows)]] = True
+        rows: Tensor = self.distinct[is_kept[self.distinct]]
         return rows
+
+    def narrow(self, rows: Tensor) -> None:
+        """From now on, stages train on these ascending rows of `everything`."""
+        if not torch.equal(rows, self._rows):
+            self._rows, self.data = rows, self.everything.subset(rows)
+            places = torch.searchsorted(rows, self.everything.first_copies)
+            self.guidance = self._all_guidance.moved(places.cpu().numpy())
+
+    def remark(self, text: str) -> None:
+        """A finding, which is said again when its step is resumed from."""
+        self._remarks.append(text)
+        self.progress.say(text)
+
+    def record(self) -> dict[str, Any]:
+        """What the steps so far have left here."""
+        return {"key": self.key, "curves": self.curves, "remarks": self._remarks}
+
+    def go_on_from(self, record: dict[str, Any]) -> None:
+        self.key, self.curves = record["key"], record["curves"]
+        for text in record["remarks"][len(self._remarks) :]:
+            self.remark(text)
 
     def name_for(self, stage: str, view: int) -> str:
         return f"{stage}-{self._view_names[view]}" if len(self._view_names) > 1 else stage
 
     def seed_for(self, *purpose: object) -> int:
-        """A seed that depends on nothing that ran before, so a resumed run draws the same."""
-        return int(_digest([self.seed, *purpose])[:8], 16)
+        return seed_for(self.seed, *purpose)
 
     def build(self, make: Callable[[], Network]) -> Network:
         """A freshly initialised network on the device. The caller's random state is left alone."""
@@ -152,12 +173,12 @@ class Run:
     def _resume(self, stage: Stage, optimizer: torch.optim.Optimizer) -> Checkpoint:
         # Each key takes in the one before, so a change redoes its own stage and those after it.
         sizes = [stage.epochs, stage.batch_size, stage.learning_rate]
-        self._key = _digest([self._key, stage.name, sizes, stage.settings])
+        self.key = digest([self.key, stage.name, sizes, stage.settings])
         if self.guidance.counts and stage.name.startswith("fine-tuning"):
-            self._key = _digest([self._key, self.guidance.fingerprint])
+            self.key = digest([self.key, self.guidance.fingerprint])
         path = None
         if self.folder:
-            path = self.folder / "checkpoints" / f"{stage.name}-{self._key[:16]}.safetensors"
+            path = self.folder / "checkpoints" / f"{stage.name}-{self.key[:16]}.safetensors"
         checkpoint = Checkpoint(path, stage.network, optimizer, stage.state)
         if checkpoint.restore():
             at = "finished earlier" if checkpoint.finished else f"epoch {len(checkpoint.losses)}"
@@ -177,6 +198,11 @@ class Run:
         self.progress.say(f"Expected training time: about {duration(total)} in all.")
 
 
+def seed_for(seed: int, *purpose: object) -> int:
+    """A seed that depends on nothing that ran before, so a resumed run draws the same."""
+    return int(digest([seed, *purpose])[:8], 16)
+
+
 def _borrow(checkpoint: Checkpoint) -> Path | None:
     """Restore from the same stage of a run beside this one. Returns that run's folder."""
     if own := checkpoint.path:
@@ -191,7 +217,3 @@ def _borrow(checkpoint: Checkpoint) -> Path | None:
 def _one_cycle(done: float, peak_at: float = 0.15) -> float:
     falling = (1 + math.cos(math.pi * (done - peak_at) / (1 - peak_at))) / 2
     return done / peak_at if done < peak_at else falling
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -3,7 +3,8 @@
 import os
 import secrets
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, get_type_hints
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, get_type_hints
 
 import numpy as np
 from pydantic import Field, InstanceOf, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
@@ -12,9 +13,12 @@ from sklearn.base import BaseEstimator
 from ...core.errors import InputError
 from ...core.inputs.levels import ValueRange
 from ...core.inputs.reading import Bands, Stated
-from ..devices import DeviceName
+from ...core.progress import Progress
+from ..devices import DeviceName, choose_device, has_fast_bfloat16
+from .context import Context
 
 Randomness = InstanceOf[np.random.RandomState] | InstanceOf[np.random.Generator]
+Views = Literal["one", "several", "any"]
 
 _PATHS = ("run_dir", "examples", "pairs")  # checked where they are opened
 # Where and how loudly a fit runs, and the user's own files, are not recorded with the model.
@@ -23,6 +27,12 @@ _NOT_RECORDED = ("device", "verbose", "random_state", *_PATHS)
 
 @dataclass(repr=False, eq=False)
 class Settings(BaseEstimator):  # type: ignore[misc]
+    method: ClassVar[str]
+    views: ClassVar[Views] = "one"
+    finds_k: ClassVar[bool] = False
+    needs_guidance: ClassVar[bool] = False
+    saves_steps: ClassVar[bool] = True
+
     n_clusters: Annotated[int, Field(ge=2)] | None = None
     _: KW_ONLY
     size: Annotated[int, Field(ge=4, le=1024)] | None = None  # the longer side, in pixels
@@ -37,6 +47,36 @@ class Settings(BaseEstimator):  # type: ignore[misc]
     batch_size: PositiveInt = 256
     run_dir: str | os.PathLike[str] | None = None  # checkpoints go here, and a fit resumes from it
     verbose: bool = False
+
+    @property
+    def k(self) -> int:
+        """Where it must have been given."""
+        assert self.n_clusters
+        return int(self.n_clusters)
+
+    def start(self) -> Context:
+        """Checks the settings, and chooses what they leave open."""
+        self.checked_settings(strict=True)
+        if self.n_clusters is None and not self.finds_k:
+            raise InputError(
+                f"{self.method} needs the number of clusters. Give -k (n_clusters in Python)."
+            )
+        progress, (device, reason) = Progress(self.verbose), choose_device(self.device)
+        progress.say(f"Training on {device.type} ({reason}).")
+        bfloat16 = has_fast_bfloat16(device) if self.bfloat16 is None else bool(self.bfloat16)
+        folder = None if self.run_dir is None else Path(self.run_dir)
+        return Context(self._seed(), device, bfloat16, folder, progress)
+
+    def check_count(self, count: int, of_what: str) -> None:
+        if count < (wanted := self.n_clusters or 2):
+            raise InputError(
+                f"Cannot make {wanted} clusters from {count} {of_what}. "
+                "Ask for fewer clusters or give more data."
+            )
+
+    def recorded_settings(self) -> dict[str, Any]:
+        """Those that a model keeps, and that saved steps are keyed by."""
+        return {n: one for n, one in self.checked_settings().items() if n not in _NOT_RECORDED}
 
     def checked_settings(self, strict: bool = False) -> dict[str, Any]:
         """Every parameter as its declared type. Unless `strict`, text is converted."""
@@ -67,6 +107,3 @@ class Settings(BaseEstimator):  # type: ignore[misc]
         if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             return int.from_bytes(self.random_state.bytes(4)) >> 1
         return int(self.random_state)
-
-    def _recorded_settings(self) -> dict[str, Any]:
-        return {n: one for n, one in self.checked_settings().items() if n not in _NOT_RECORDED}

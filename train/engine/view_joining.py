@@ -7,23 +7,25 @@ from ...core.inputs.intake import Intake
 from ...core.model.fusion import Arrays, fuse
 from ..data.scaling import FeatureScaling
 from ..data.training_set import TrainingSet
-from ..networks.head import TYPICAL_SHARE
+from ..networks.head import TYPICAL_SHARE, Head
 from ..networks.view_model import ViewModel
-from .fitted import Fitted
+from .representation import ViewCodes
 
 BIAS_STEP, MOST_BIAS_STEPS = 0.2, 200
 
 
-def join_views(intake: Intake, fitted: list[Fitted], data: TrainingSet) -> list[ViewModel]:
-    parts = zip(intake.names, intake.preparations, fitted, strict=True)
-    views = [ViewModel(name, how, one.encoder, one.head) for name, how, one in parts]
+def join_views(
+    intake: Intake, coded: list[ViewCodes], heads: list[Head], data: TrainingSet
+) -> list[ViewModel]:
+    parts = zip(intake.names, intake.preparations, coded, heads, strict=True)
+    views = [ViewModel(name, how, one.encoder, head) for name, how, one, head in parts]
     for view, learned in zip(views, data.scalings, strict=True):
         if isinstance(view.scaling, FeatureScaling):
             view.scaling = learned
-    count, present = fitted[0].head.n_clusters, data.present.cpu().numpy()
+    count, present = heads[0].n_clusters, data.present.cpu().numpy()
 
     def outputs() -> Arrays:
-        return fuse([v.head_outputs(f.codes) for v, f in zip(views, fitted, strict=True)], present)
+        return fuse([v.head_outputs(c.codes) for v, c in zip(views, coded, strict=True)], present)
 
     # Averaging can outvote a cluster everywhere. It is favoured until it wins its best samples.
     for _ in range(MOST_BIAS_STEPS if len(views) > 1 else 1):

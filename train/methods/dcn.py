@@ -10,10 +10,11 @@ from torch.nn import functional
 
 from ..clustering.centroids import k_means_from, nearest
 from ..data.training_set import Batch
-from ..engine.fitted import Fitted
+from ..engine.groups import Groups
+from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.losses import mean_squared_error
-from .fine_tuning import FineTuningMethod
+from .fine_tuning import FineTuningMethod, ending_at
 
 FIRST_COUNT = 100.0  # the codes that a centroid counts as having seen, so that it starts steady
 K_MEANS_EVERY = 10  # epochs
@@ -28,8 +29,8 @@ class DCN(FineTuningMethod):
     epochs: NonNegativeInt = 50
     gamma: NonNegativeFloat = 0.5
 
-    def _train(self, run: Run) -> list[Fitted]:
-        network, _, centroids = self._start(run)
+    def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
+        (network,), centroids = found.autoencoders, groups.start()
         counts = torch.full_like(centroids[:, 0], FIRST_COUNT)
 
         def step(batch: Batch) -> Tensor:
@@ -47,7 +48,7 @@ class DCN(FineTuningMethod):
             return False
 
         run.train(self._stage([network], step, refresh, centroids=centroids, counts=counts))
-        return [Fitted.around(centroids, network.encoder, run.data)]
+        return ending_at([centroids], found, run)
 
 
 def follow(centroids: Tensor, counts: Tensor, codes: Tensor, assigned: Tensor) -> None:

@@ -9,10 +9,11 @@ from torch import Tensor
 
 from ..clustering.centroids import assign_leaving_none_empty
 from ..data.training_set import Batch
-from ..engine.fitted import Fitted
+from ..engine.groups import Groups
+from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.losses import mean_squared_error
-from .fine_tuning import FineTuningMethod, Share, has_settled, long_enough
+from .fine_tuning import FineTuningMethod, Share, ending_at, has_settled, long_enough
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -27,9 +28,9 @@ class DCSPC(FineTuningMethod):
     gamma: NonNegativeFloat = 0.5
     tolerance: Share = 0.001  # delta
 
-    def _train(self, run: Run) -> list[Fitted]:
-        network, codes, centroids = self._start(run)  # eq. 6; the centroids M stay fixed
-        assigned = assign_leaving_none_empty(codes, centroids)  # s
+    def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
+        (network,), centroids = found.autoencoders, groups.start()  # from eq. 6; M stays fixed
+        assigned = assign_leaving_none_empty(found.points, centroids)  # s
         admitted = torch.ones_like(assigned, dtype=torch.bool)  # v
 
         def forward(images: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,7 +58,7 @@ class DCSPC(FineTuningMethod):
         trained = network if self.keep_decoder else network.encoder
         state = {"centroids": centroids, "assigned": assigned, "admitted": admitted}
         run.train(long_enough(self._stage([trained], step, refresh, **state), run))
-        return [Fitted.around(centroids, network.encoder, run.data)]
+        return ending_at([centroids], found, run)
 
 
 def admit(losses: Tensor, progress: float) -> Tensor:

@@ -1,6 +1,6 @@
 """Deep Density-based Clustering (Ren et al., 2020)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,13 +11,21 @@ from threadpoolctl import threadpool_limits
 
 from ...core.errors import TrainingError
 from ..clustering.density_peaks import density_peaks
-from ..clustering.head_fitting import finish_head, neighbours_agreement, place_centroids
-from ..engine.fitted import Fitted
-from ..engine.runner import Run
+from ..clustering.head_fitting import HeadRules, finish_head, neighbours_agreement, place_centroids
+from ..engine.groups import Groups
+from ..engine.representation import Representation
+from ..engine.runner import Run, seed_for
+from ..networks.head import Head
 from .pretraining import AutoencoderMethod
 
 MOST_MAPPED = 20_000  # the density of each point takes all the others
-MOST_CENTROIDS = 40  # a cluster; t-SNE cannot place a new code, so centroids stand in for the map
+HEAD = HeadRules(
+    most_centroids=40,  # t-SNE cannot place a new code, so centroids stand in for the map
+    images_a_centroid=20,
+    fewest_to_a_centroid=12,
+    temperature=0.2,
+    caution=0.9,
+)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -30,12 +38,14 @@ class DDC(AutoencoderMethod):
     convolution: bool = True
     ratio: PositiveFloat = 0.1  # of the map's mean distance, within which points are neighbours
 
-    def _train(self, run: Run) -> list[Fitted]:
-        encoder = self._pretrain(run).encoder
-        all_codes, seed = encoder.encode(run.data), run.seed_for("map")
-        distinct = run.distinct.cpu().numpy()
-        codes = all_codes[np.sort(np.random.default_rng(seed).permutation(distinct)[:MOST_MAPPED])]
-        points = codes.cpu().numpy()
+    def represent(self, run: Run) -> Representation:
+        found, random = super().represent(run), np.random.default_rng(run.seed_for("map"))
+        drawn = np.sort(random.permutation(run.distinct.cpu().numpy())[:MOST_MAPPED])
+        rows = torch.from_numpy(drawn).to(found.rows)
+        return replace(found, rows=rows, points=found.points[rows])
+
+    def partition(self, run: Run, found: Representation) -> Groups:
+        points, seed = found.points.cpu().numpy(), run.seed_for("map")
         run.progress.say(f"Mapping {len(points):,} codes with t-SNE.")
         perplexity, start = (
             min(30, (len(points) - 1) / 3),
@@ -43,12 +53,17 @@ class DDC(AutoencoderMethod):
         )
         with threadpool_limits(1, "openmp"):  # as for k-means, threads would unseat the seed
             flat = TSNE(perplexity=perplexity, init=start, random_state=seed).fit_transform(points)
-        found = density_peaks(flat.astype(np.float64), self.ratio, self.n_clusters)
-        if not found.any():
+        peaks = density_peaks(flat.astype(np.float64), self.ratio, self.n_clusters)
+        if not peaks.any():
             raise TrainingError("The map shows one cluster only. Give -k, or a smaller ratio.")
         if self.n_clusters is None:
-            run.progress.say(f"Found k = {found.max() + 1}. Give -k to choose another.")
-        groups = torch.from_numpy(found).to(codes.device)
-        head = place_centroids(codes, groups, int(found.max()) + 1, seed, MOST_CENTROIDS)
-        finish_head(head, codes, groups, neighbours_agreement(codes, groups))
-        return [Fitted(encoder, head, all_codes)]
+            run.remark(f"Found k = {peaks.max() + 1}. Give -k to choose another.")
+        cluster = torch.from_numpy(peaks).to(found.rows)
+        return Groups(cluster, agreement=[neighbours_agreement(found.points, cluster)])
+
+    def fit_head(self, found: Representation, groups: Groups, seed: int) -> list[Head]:
+        head = place_centroids(
+            found.points, groups.cluster, groups.count, seed_for(seed, "map"), HEAD
+        )
+        finish_head(head, found.points, groups.cluster, groups.agreement[0], HEAD)
+        return [head]

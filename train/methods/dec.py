@@ -8,11 +8,12 @@ from pydantic import PositiveFloat
 from torch import Tensor, nn
 
 from ..data.training_set import Batch
-from ..engine.fitted import Fitted
+from ..engine.groups import Groups
+from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.autoencoder import Autoencoder
 from ..networks.soft_assignments import divergence, sharpened, soft_assignments
-from .fine_tuning import FineTuningMethod, Share, has_settled, long_enough
+from .fine_tuning import FineTuningMethod, Share, ending_at, has_settled, long_enough
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a batch's inputs and its rows of P
 
@@ -25,12 +26,11 @@ class DEC(FineTuningMethod):
 
     tolerance: Share = 0.001
 
-    def _train(self, run: Run) -> list[Fitted]:
-        network, codes, start = self._start(run)
-        centroids = nn.Parameter(start)
-        assignments = soft_assignments(codes, centroids.detach())
+    def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
+        (network,), centroids = found.autoencoders, nn.Parameter(groups.start())
+        assignments = soft_assignments(found.points, centroids.detach())
         target, assigned = sharpened(assignments), assignments.argmax(1)
-        loss = self._loss(run, network, centroids)
+        loss = self.loss(run, network, centroids)
 
         def step(batch: Batch) -> Tensor:
             return loss(self._augmented(run, batch.views[0]), target[batch.rows])
@@ -42,9 +42,9 @@ class DEC(FineTuningMethod):
 
         stage = self._stage([network, centroids], step, refresh, target=target, assigned=assigned)
         run.train(long_enough(stage, run))
-        return [Fitted.around(centroids, network.encoder, run.data)]
+        return ending_at([centroids], found, run)
 
-    def _loss(self, run: Run, network: Autoencoder, centroids: Tensor) -> Loss:
+    def loss(self, run: Run, network: Autoencoder, centroids: Tensor) -> Loss:
         def loss(inputs: Tensor, target: Tensor) -> Tensor:
             with run.autocast():
                 codes = network.encoder(inputs)

@@ -15,6 +15,6 @@ class DEMVC(RoundsMethod):
 
     method: ClassVar[str] = "demvc"
 
-    def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
+    def target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
         teacher = (turn - 1) % len(codes)
         return sharpened(soft_assignments(codes[teacher], centroids[teacher]))

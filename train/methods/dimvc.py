@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from ..networks.soft_assignments import sharpened
-from .multi_view_rounds import RoundsMethod, columns_to_unit_range, evened, joint_assignments
+from .multi_view import evened
+from .multi_view_rounds import RoundsMethod, columns_to_unit_range, joint_assignments
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -16,9 +17,9 @@ class DIMVC(RoundsMethod):
 
     method: ClassVar[str] = "dimvc"
 
-    def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
+    def target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
         weighted = zip(view_weights(centroids), evened(codes), strict=True)
-        assignments = joint_assignments([weight * one for weight, one in weighted], self._k, seed)
+        assignments = joint_assignments([weight * one for weight, one in weighted], self.k, seed)
         return sharpened(assignments, by_frequency=False)
 
 

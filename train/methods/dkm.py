@@ -7,10 +7,11 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 
 from ..data.training_set import Batch
-from ..engine.fitted import Fitted
+from ..engine.groups import Groups
+from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.head import squared_distances
-from .fine_tuning import FineTuningMethod
+from .fine_tuning import FineTuningMethod, ending_at
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -24,9 +25,8 @@ class DKM(FineTuningMethod):
     gamma: NonNegativeFloat = 0.5
     alpha: PositiveFloat = 1000.0
 
-    def _train(self, run: Run) -> list[Fitted]:
-        network, _, start = self._start(run)
-        centroids = nn.Parameter(start)
+    def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
+        (network,), centroids = found.autoencoders, nn.Parameter(groups.start())
 
         def step(batch: Batch) -> Tensor:
             with run.autocast():
@@ -34,7 +34,7 @@ class DKM(FineTuningMethod):
             return (rebuilding + self.gamma * soft_k_means(codes, centroids, self.alpha)).mean()
 
         run.train(self._stage([network, centroids], step))
-        return [Fitted.around(centroids, network.encoder, run.data)]
+        return ending_at([centroids], found, run)
 
 
 def soft_k_means(codes: Tensor, centroids: Tensor, alpha: float) -> Tensor:

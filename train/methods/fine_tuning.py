@@ -1,6 +1,6 @@
 """What the methods that train on after pretraining share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,7 +8,9 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 
 from ..data.training_set import Batch
+from ..engine.representation import Representation
 from ..engine.runner import Run, Stage
+from ..networks.head import Head
 from .pretraining import AutoencoderMethod
 
 FEWEST_STEPS = 30
@@ -31,11 +33,17 @@ class FineTuningMethod(AutoencoderMethod):
         """`state` is what `step` and `refresh` change in place."""
         parts = (one if isinstance(one, nn.Module) else nn.ParameterList([one]) for one in trained)
         sizes = self.epochs, self.batch_size, self.learning_rate
-        settings = {"method": self.method, **self._recorded_settings()}
+        settings = {"method": self.method, **self.recorded_settings()}
         return Stage("fine-tuning", nn.ModuleList(parts), step, *sizes, settings, refresh, state)
 
-    def _later(self, run: Run) -> float:
+    def later_epochs(self, run: Run) -> float:
         return self.epochs / 2  # most stop early, or train only the encoder
+
+
+def ending_at(centroids: Sequence[Tensor], found: Representation, run: Run) -> Representation:
+    """The trained networks' codes, and for each view a Student-t head on these centroids."""
+    heads = [Head.of(own.detach()) for own in centroids]
+    return found.encoded_again(run.everything).with_heads(heads)
 
 
 def long_enough(stage: Stage, run: Run) -> Stage:

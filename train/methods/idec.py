@@ -20,7 +20,7 @@ class IDEC(DEC):
 
     gamma: NonNegativeFloat = 0.1
 
-    def _loss(self, run: Run, network: Autoencoder, centroids: Tensor) -> Loss:
+    def loss(self, run: Run, network: Autoencoder, centroids: Tensor) -> Loss:
         def loss(inputs: Tensor, target: Tensor) -> Tensor:
             with run.autocast():
                 codes, rebuilding = network.codes_and_errors(inputs)

@@ -12,12 +12,12 @@ from torch.nn import functional
 
 from ..clustering.centroids import k_means, nearest
 from ..data.training_set import Batch
-from ..engine.estimator import Views
-from ..engine.fitted import Fitted
+from ..engine.groups import Groups
+from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.head import Head
 from ..networks.losses import info_nce
-from .fine_tuning import FineTuningMethod
+from .multi_view import MultiViewMethod
 from .multi_view_rounds import columns_to_unit_range, matching
 
 FEATURE_SIZE = 128
@@ -25,11 +25,10 @@ FEATURE_TEMPERATURE, LABEL_TEMPERATURE = 0.5, 1.0
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class MFLVC(FineTuningMethod):
+class MFLVC(MultiViewMethod):
     """On each view's codes sit two layers that all views share: features, and label scores."""
 
     method: ClassVar[str] = "mflvc"
-    views: ClassVar[Views] = "several"
 
     code_size: PositiveInt = 512
     pretrain_epochs: PositiveInt = 10
@@ -38,13 +37,15 @@ class MFLVC(FineTuningMethod):
     learning_rate: PositiveFloat = 3e-4
     matching_epochs: NonNegativeInt = 3
 
-    def _train(self, run: Run) -> list[Fitted]:
-        complete = self._complete_rows(run)
-        networks = [self._pretrain(run, view) for view in range(len(run.data.views))]
-        everything, run.data = run.data, run.data.subset(complete)
+    def partition(self, run: Run, found: Representation) -> Groups:
+        """All in one group: the label layer finds the clusters while it trains."""
+        return Groups(torch.zeros_like(found.rows))
+
+    def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
+        networks = found.autoencoders
         both = run.build(
             lambda: nn.ModuleList(
-                nn.Linear(self.code_size, size) for size in (FEATURE_SIZE, self._k)
+                nn.Linear(self.code_size, size) for size in (FEATURE_SIZE, self.k)
             )
         )
         to_features, to_logits = both
@@ -67,9 +68,9 @@ class MFLVC(FineTuningMethod):
             for view, encoder in enumerate(encoders):
                 codes = encoder.encode(run.data, view)
                 features = columns_to_unit_range(functional.normalize(to_features(codes)))
-                found = nearest(features, k_means(features, self._k, run.seed_for("k-means")))
-                order = matching(functional.one_hot(found, self._k), to_logits(codes))
-                labels.append(order.argsort()[found])
+                clusters = nearest(features, k_means(features, self.k, run.seed_for("k-means")))
+                order = matching(functional.one_hot(clusters, self.k), to_logits(codes))
+                labels.append(order.argsort()[clusters])
 
         def match(batch: Batch) -> Tensor:
             losses = [
@@ -81,12 +82,10 @@ class MFLVC(FineTuningMethod):
         stage = self._stage([*encoders, to_logits], match)
         stage.name, stage.epochs = "matching", self.matching_epochs
         run.train(stage)
-        all_codes = [encoder.encode(everything, view) for view, encoder in enumerate(encoders)]
-        weight, bias = to_logits.parameters()
-        heads = [Head.of_layer(weight, bias, codes) for codes in all_codes]
-        return list(map(Fitted, encoders, heads, all_codes))
+        refined, (weight, bias) = found.encoded_again(run.everything), to_logits.parameters()
+        return refined.with_heads([Head.of_layer(weight, bias, one.codes) for one in refined.views])
 
-    def _later(self, run: Run) -> float:
+    def later_epochs(self, run: Run) -> float:
         return (self.epochs + self.matching_epochs / 2) * len(run.data.views)
 
 

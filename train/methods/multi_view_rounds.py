@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -13,18 +12,17 @@ from torch.nn import functional
 from ..clustering.centroids import k_means
 from ..data.augmentation import Distortion
 from ..data.training_set import Batch
-from ..engine.estimator import Views
-from ..engine.fitted import Fitted
+from ..engine.groups import Groups
+from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.soft_assignments import divergence, sharpened, soft_assignments
-from .fine_tuning import FineTuningMethod
+from .fine_tuning import ending_at
+from .multi_view import MultiViewMethod, codes_of
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class RoundsMethod(FineTuningMethod):
-    """Each view has its own autoencoder and centroids. The rounds use complete samples only."""
-
-    views: ClassVar[Views] = "several"
+class RoundsMethod(MultiViewMethod):
+    """Each view has centroids of its own."""
 
     convolution: bool = True
     batch_size: PositiveInt = 64
@@ -36,25 +34,22 @@ class RoundsMethod(FineTuningMethod):
     distort: bool = True  # in the rounds; or else each view learns the others' mistakes by heart
 
     @abstractmethod
-    def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
+    def target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
         """P for round `turn`, from 1, with its clusters in any order."""
 
-    def _is_done(self, labels: Tensor, history: Tensor) -> bool:
+    def is_done(self, labels: Tensor, history: Tensor) -> bool:
         """From each view's labels, (V, N). `history` is one number, kept between rounds."""
         return False
 
-    def _train(self, run: Run) -> list[Fitted]:
-        complete = self._complete_rows(run)
-        networks = [self._pretrain(run, view) for view in range(len(run.data.views))]
-        everything, run.data = run.data, run.data.subset(complete)
+    def partition(self, run: Run, found: Representation) -> Groups:
+        """One k-means starts all views, so their clusters agree and no view has to be picked."""
+        return Groups.by_k_means(found.points, self.k, run.seed_for("target", 0))
 
-        def encode() -> list[Tensor]:
-            return [one.encoder.encode(run.data, view) for view, one in enumerate(networks)]
-
-        codes = encode()
-        # One k-means starts all views, so their clusters agree and no view has to be picked.
-        target = sharpened(joint_assignments(evened(codes), self._k, run.seed_for("target", 0)))
-        members = functional.one_hot(target.argmax(1), self._k).to(target)
+    def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
+        networks = found.autoencoders
+        codes = codes_of(networks, run)
+        target = sharpened(soft_assignments(found.points, groups.start()))
+        members = functional.one_hot(target.argmax(1), self.k).to(target)
         centroids = [
             nn.Parameter(members.T @ one / members.sum(0).clamp(min=1)[:, None]) for one in codes
         ]
@@ -72,23 +67,20 @@ class RoundsMethod(FineTuningMethod):
             return torch.stack(losses).sum()
 
         def refresh(epoch: int) -> bool:
-            codes = encode()
+            codes = codes_of(networks, run)
             labels = torch.stack(list(map(soft_assignments, codes, centroids))).argmax(2)
-            if self._is_done(labels, history) or epoch + 1 == self.epochs:
+            if self.is_done(labels, history) or epoch + 1 == self.epochs:
                 return True
-            fresh = self._target(codes, [*centroids], epoch + 1, run.seed_for("target", epoch + 1))
+            fresh = self.target(codes, [*centroids], epoch + 1, run.seed_for("target", epoch + 1))
             target.copy_(fresh[:, matching(fresh, target)])
             return False
 
         stage = self._stage([*networks, *centroids], step, refresh, target=target, history=history)
         stage.steps = self.steps
         run.train(stage)
-        return [
-            Fitted.around(own, network.encoder, everything, view)
-            for view, (network, own) in enumerate(zip(networks, centroids, strict=True))
-        ]
+        return ending_at(centroids, found, run)
 
-    def _later(self, run: Run) -> float:
+    def later_epochs(self, run: Run) -> float:
         return self.epochs * self.steps * self.batch_size / len(run.data) * len(run.data.views)
 
 
@@ -113,9 +105,3 @@ def matching(scores: Tensor, reference: Tensor) -> Tensor:
 def columns_to_unit_range(values: Tensor) -> Tensor:
     low, high = values.aminmax(dim=0)
     return (values - low) / (high - low).clamp(min=1e-12)
-
-
-def evened(codes: list[Tensor]) -> list[Tensor]:
-    """Each view with the spread of the widest, which would otherwise decide the target alone."""
-    spreads = [float(one.var(0).sum().sqrt().clamp(min=1e-12)) for one in codes]
-    return [one * (max(spreads) / spread) for one, spread in zip(codes, spreads, strict=True)]

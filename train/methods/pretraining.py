@@ -1,5 +1,6 @@
 """What the methods that start from an autoencoder share: its settings and its pretraining."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -7,14 +8,17 @@ from pydantic import BeforeValidator, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from ...core.errors import InputError
-from ..clustering.centroids import k_means
+from ..clustering.centroids import assign_leaving_none_empty
 from ..data.augmentation import Distortion
 from ..data.training_set import Batch
 from ..engine.estimator import Clusterer
+from ..engine.groups import Groups
+from ..engine.representation import Representation
 from ..engine.runner import Run, Stage
 from ..networks.autoencoder import Autoencoder
 from ..networks.conv_autoencoder import ConvAutoencoder
 from ..networks.dense_autoencoder import DenseAutoencoder
+from ..networks.head import Head
 
 Sizes = Annotated[
     tuple[PositiveInt, ...],
@@ -35,16 +39,25 @@ class AutoencoderMethod(Clusterer):
     def _pretrain_epochs(self) -> int:
         return int(self.pretrain_epochs or (400 if self.convolution or self.augment else 50))
 
-    def _recorded_settings(self) -> dict[str, Any]:
-        return super()._recorded_settings() | {"pretrain_epochs": self._pretrain_epochs}
+    def recorded_settings(self) -> dict[str, Any]:
+        return super().recorded_settings() | {"pretrain_epochs": self._pretrain_epochs}
 
-    def _start(self, run: Run) -> tuple[Autoencoder, Tensor, Tensor]:
-        """The pretrained network, its codes, and their k-means centroids."""
-        network = self._pretrain(run)
-        codes = network.encoder.encode(run.data)
-        return network, codes, k_means(codes, self._k, run.seed_for("k-means"))
+    def represent(self, run: Run) -> Representation:
+        return Representation.of_one(self.pretrain(run), run.data)
 
-    def _pretrain(self, run: Run, view: int = 0) -> Autoencoder:
+    def partition(self, run: Run, found: Representation) -> Groups:
+        return Groups.by_k_means(found.points, self.k, run.seed_for("k-means"))
+
+    def fit_head(self, found: Representation, groups: Groups, seed: int) -> list[Head]:
+        """Where refining has left it, or else a Student-t head on the groups' centroids."""
+        heads = [deepcopy(view.head) or Head.of(groups.start()) for view in found.views]
+        for head, view in zip(heads, found.views, strict=True):
+            if len(heads) == 1:  # one of several views need not tell every cluster apart
+                assign_leaving_none_empty(view.codes, head.centroids)
+            head.calibrate_outliers(view.codes)
+        return heads
+
+    def pretrain(self, run: Run, view: int = 0) -> Autoencoder:
         """Minimise the reconstruction error. An augmented image is both input and target."""
         views = range(len(run.data.views))
         if self.augment and not any(map(run.data.is_images, views)):
@@ -68,13 +81,15 @@ class AutoencoderMethod(Clusterer):
         sizes = self._pretrain_epochs, self.batch_size, self.pretrain_learning_rate
         stage = Stage(run.name_for("pretraining", view), network, step, *sizes, settings)
         stage.rows, stage.shared = run.data.rows_with(view), True
-        stage.later_epochs = (len(views) - view - 1) * self._pretrain_epochs + self._later(run)
+        stage.later_epochs = (len(views) - view - 1) * self._pretrain_epochs + self.later_epochs(
+            run
+        )
         run.train(stage)
         return network
 
     def _augmented(self, run: Run, inputs: Tensor) -> Tensor:
         return Distortion()(inputs, run.generator) if self.augment and inputs.ndim == 4 else inputs
 
-    def _later(self, run: Run) -> float:
+    def later_epochs(self, run: Run) -> float:
         """The work after pretraining, in its epochs, for the expected time."""
         return 0

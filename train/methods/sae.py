@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ..engine.fitted import Fitted
-from ..engine.runner import Run
 from .pretraining import AutoencoderMethod
 
 
@@ -13,10 +11,6 @@ class SAE(AutoencoderMethod):
     """With the fully connected autoencoder."""
 
     method: ClassVar[str] = "sae"
-
-    def _train(self, run: Run) -> list[Fitted]:
-        network, _, centroids = self._start(run)
-        return [Fitted.around(centroids, network.encoder, run.data)]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -8,11 +8,11 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional
 
-from ...core.errors import InputError
 from ..clustering.centroids import k_means_from
 from ..clustering.guided_centroids import seeded_centroids
 from ..data.guidance import Examples, Pairs
-from ..engine.estimator import Start
+from ..engine.groups import Groups
+from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.autoencoder import Autoencoder
 from .dec import DEC, Loss
@@ -23,26 +23,21 @@ class SDEC(DEC):
     """DEC, with pairs of samples that are known to be the same or different."""
 
     method: ClassVar[str] = "sdec"
+    needs_guidance: ClassVar[bool] = True
 
     pairs: Pairs | None = None
     examples: Examples | None = None
     pair_weight: NonNegativeFloat = 10.0
 
-    def _fit(self, start: Start) -> None:
-        if not (len(start.guidance.pairs) or start.guidance.names):
-            raise InputError(
-                "sdec needs --pairs or --examples. Without either, it is --method dec."
-            )
-        super()._fit(start)
+    def partition(self, run: Run, found: Representation) -> Groups:
+        unguided, codes = super().partition(run, found), found.points
+        if not run.guidance.names:
+            return unguided
+        start = seeded_centroids(codes, unguided.start(), run.guidance)
+        return Groups.around(k_means_from(codes, start), codes)
 
-    def _start(self, run: Run) -> tuple[Autoencoder, Tensor, Tensor]:
-        network, codes, centroids = super()._start(run)
-        if run.guidance.names:
-            centroids = k_means_from(codes, seeded_centroids(codes, centroids, run.guidance))
-        return network, codes, centroids
-
-    def _loss(self, run: Run, network: Autoencoder, centroids: Tensor) -> Loss:
-        clustering = super()._loss(run, network, centroids)
+    def loss(self, run: Run, network: Autoencoder, centroids: Tensor) -> Loss:
+        clustering = super().loss(run, network, centroids)
         margin = float(functional.pdist(centroids.detach()).median().clamp(min=1e-6))
         pairs, same = (torch.from_numpy(one) for one in run.guidance.all_pairs(run.seed))
         # A random batch holds next to no whole pair, so pairs are drawn apart from it. Most random

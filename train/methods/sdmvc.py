@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..networks.soft_assignments import sharpened
 from .fine_tuning import Share
-from .multi_view_rounds import RoundsMethod, evened, joint_assignments
+from .multi_view import evened
+from .multi_view_rounds import RoundsMethod, joint_assignments
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -20,9 +21,9 @@ class SDMVC(RoundsMethod):
     aligned: Share = 0.95  # stop once all views give this share of samples one label
     patience: PositiveInt = 3  # rounds running
 
-    def _target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
-        return sharpened(joint_assignments(evened(codes), self._k, seed))
+    def target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
+        return sharpened(joint_assignments(evened(codes), self.k, seed))
 
-    def _is_done(self, labels: Tensor, history: Tensor) -> bool:
+    def is_done(self, labels: Tensor, history: Tensor) -> bool:
         is_aligned = float((labels == labels[0]).all(0).float().mean()) > self.aligned
         return bool(history.add_(1).mul_(is_aligned) >= self.patience)

@@ -4,16 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..data.augmentation import Distortion
 from ..data.training_set import TrainingSet
 from .head import TYPICAL_SHARE
 from .unit_encoder import UnitEncoder
 
-CODE_SIZE = 32
 HIDDEN_SIZE = 256
-DISTORTION = Distortion(degrees=15, shift=0.1, zoom=0.2, shear=0.3)
 GLANCE = 16  # the side at which an image's look is compared with the training set's
-MOST_SWAPPED = 0.2  # of a vector's features
 
 
 class CompactEncoder(UnitEncoder):
@@ -35,9 +31,6 @@ class CompactEncoder(UnitEncoder):
             nn.Linear(HIDDEN_SIZE, code_size),
         )
 
-    def distorted(self, inputs: Tensor, generator: torch.Generator) -> Tensor:
-        return DISTORTION(inputs, generator)
-
     def _look(self, inputs: Tensor) -> Tensor:
         if inputs.shape[2:] != self._glance:
             inputs = functional.interpolate(inputs, self._glance, mode="bilinear")
@@ -57,16 +50,10 @@ class CompactDenseEncoder(UnitEncoder):
             *_hidden_layer(size), *_hidden_layer(HIDDEN_SIZE), nn.Linear(HIDDEN_SIZE, code_size)
         )
 
-    def distorted(self, inputs: Tensor, generator: torch.Generator) -> Tensor:
-        """Some features come from another sample. Of a few, each one matters too much."""
-        share = min(MOST_SWAPPED, inputs.shape[1] / 500)
-        swapped = torch.rand(inputs.shape, generator=generator).to(inputs.device) < share
-        return torch.where(swapped, inputs.roll(1, 0), inputs)
-
-    def learn_usual_look(self, data: TrainingSet, view: int) -> None:
+    def learn_usual_look(self, data: TrainingSet, view: int, strangeness: float) -> None:
         sizes = data.map(lambda inputs: inputs.square().mean(1), view)
         self.usual_size.copy_(sizes.quantile(TYPICAL_SHARE))
-        super().learn_usual_look(data, view)
+        super().learn_usual_look(data, view, strangeness)
 
     def unexplained(self, inputs: Tensor) -> Tensor:
         """Unlike an image, a vector can lie far out along the usual axes too."""
@@ -74,11 +61,11 @@ class CompactDenseEncoder(UnitEncoder):
         return super().unexplained(inputs) + beyond
 
 
-def compact_encoder_for(data: TrainingSet, view: int) -> UnitEncoder:
+def compact_encoder_for(data: TrainingSet, view: int, code_size: int) -> UnitEncoder:
     shape = data.views[view].shape
     if data.is_images(view):
-        return CompactEncoder(shape[1], shape[2], shape[3], CODE_SIZE)
-    return CompactDenseEncoder(shape[1], CODE_SIZE)
+        return CompactEncoder(shape[1], shape[2], shape[3], code_size)
+    return CompactDenseEncoder(shape[1], code_size)
 
 
 def _hidden_layer(inputs: int) -> list[nn.Module]:

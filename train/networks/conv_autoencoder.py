@@ -95,8 +95,10 @@ class ConvDecoder(nn.Module):
 
 
 class ConvAutoencoder(Autoencoder):
+    kind = "conv-autoencoder"
+
     def __init__(self, height: int, width: int, channels: int, code_size: int) -> None:
-        super().__init__()
+        super().__init__(height=height, width=width, channels=channels, code_size=code_size)
         self.encoder = ConvEncoder(height, width, channels, code_size)
         self.decoder = ConvDecoder(height, width, channels, code_size)
         for name, parameter in self.named_parameters():

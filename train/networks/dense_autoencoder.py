@@ -23,9 +23,11 @@ class DenseEncoder(Encoder):
 
 
 class DenseAutoencoder(Autoencoder):
+    kind = "dense-autoencoder"
+
     def __init__(self, shape: Sequence[int], hidden_sizes: Sequence[int], code_size: int) -> None:
         """`shape` is (D,) or (C, H, W)."""
-        super().__init__()
+        super().__init__(shape=list(shape), hidden_sizes=list(hidden_sizes), code_size=code_size)
         sizes = [prod(shape), *hidden_sizes, code_size]
         self.encoder = DenseEncoder(sizes)
         self.decoder = nn.Sequential(*_layers(sizes[::-1]), nn.Unflatten(1, tuple(shape)))

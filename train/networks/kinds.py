@@ -1,11 +1,12 @@
-"""Every kind of encoder, by the name under which models store it."""
+"""Every kind of network, by the name under which it is stored."""
 
 from typing import Any
 
 from ...core.errors import ModelError
+from .autoencoder import Autoencoder
 from .compact_encoder import CompactDenseEncoder, CompactEncoder
-from .conv_autoencoder import ConvEncoder
-from .dense_autoencoder import DenseEncoder
+from .conv_autoencoder import ConvAutoencoder, ConvEncoder
+from .dense_autoencoder import DenseAutoencoder, DenseEncoder
 from .encoder import Encoder
 from .flat_encoder import FlatEncoder
 from .pretrained import PretrainedEncoder
@@ -21,6 +22,7 @@ KINDS: dict[str, type[Encoder]] = {
         PretrainedEncoder,
     )
 }
+_AUTOENCODERS = {one.kind: one for one in (ConvAutoencoder, DenseAutoencoder)}
 
 
 def encoder_from(config: dict[str, Any]) -> Encoder:
@@ -28,3 +30,10 @@ def encoder_from(config: dict[str, Any]) -> Encoder:
     if (kind := arguments.pop("kind")) not in KINDS:
         raise ModelError(f"This release has no encoder of kind {kind!r}. Upgrade dcspc.")
     return KINDS[kind](**arguments)
+
+
+def network_from(config: dict[str, Any]) -> Encoder | Autoencoder:
+    """Saved steps keep decoders too."""
+    arguments = dict(config)
+    made = _AUTOENCODERS.get(arguments.pop("kind"))
+    return made(**arguments) if made else encoder_from(config)

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...core.errors import InputError, first_line
+from ..data.training_set import TrainingSet
 from .encoder import Encoder
 from .encoder_files import EncoderFiles
 
@@ -75,6 +76,10 @@ class PretrainedEncoder(Encoder):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.centred(self.features(images))
+
+    def encode(self, data: TrainingSet, view: int = 0) -> Tensor:
+        """The training set holds its features, and not the pixels."""
+        return self.centred(data.values(view))
 
     def centred(self, features: Tensor) -> Tensor:
         return functional.normalize(features - self.centre)

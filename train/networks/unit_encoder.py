@@ -1,7 +1,5 @@
 """What the encoders that `auto` trains from scratch share."""
 
-from abc import abstractmethod
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,7 +10,6 @@ from .encoder import Encoder
 from .head import TYPICAL_SHARE
 
 LOOKS = 48  # principal components that stand for "like the training set"
-STRANGENESS = 0.8  # the last number of a code, for the strangest of the typical images
 
 
 class UnitEncoder(Encoder):
@@ -27,10 +24,6 @@ class UnitEncoder(Encoder):
     look_axes: Tensor
     strangeness_scale: Tensor
 
-    @abstractmethod
-    def distorted(self, inputs: Tensor, generator: torch.Generator) -> Tensor:
-        """Changed in ways that should leave the code alone."""
-
     def direction(self, inputs: Tensor) -> Tensor:
         return functional.normalize(self.layers(inputs).float())
 
@@ -38,7 +31,8 @@ class UnitEncoder(Encoder):
         strangeness = self.strangeness_scale * self.unexplained(inputs)
         return torch.cat([self.direction(inputs), strangeness[:, None]], 1)
 
-    def learn_usual_look(self, data: TrainingSet, view: int) -> None:
+    def learn_usual_look(self, data: TrainingSet, view: int, strangeness: float) -> None:
+        """`strangeness` is the last number of a code, for the strangest of the typical images."""
         rows = data.rows_with(view)
         sample = data.inputs(view, rows[:: -(-len(rows) // FIT_ON)])
         # With nearly as many components as images, no new image would look usual.
@@ -47,7 +41,7 @@ class UnitEncoder(Encoder):
         self.usual_look.copy_(mean)
         self.look_axes[:, :count] = axes
         usual = data.map(self.unexplained, view).quantile(TYPICAL_SHARE).clamp(min=1e-4)
-        self.strangeness_scale.copy_(STRANGENESS / usual)
+        self.strangeness_scale.copy_(strangeness / usual)
 
     def unexplained(self, inputs: Tensor) -> Tensor:
         look = self._look(inputs) - self.usual_look

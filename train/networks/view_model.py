@@ -30,11 +30,6 @@ class ViewModel(nn.Module):
         outputs: Outputs = self.head(self.encoder(self.scaling(prepared)))
         return outputs
 
-    @property
-    def check_size(self) -> int:
-        """How many images an export is compared with torch on: 8 photographs, or 1,024 digits."""
-        return max(8, self.preparation.batch_size**2 // 4)
-
     @computing()
     def head_outputs(self, codes: Tensor) -> Arrays:
         return as_arrays([self.head(part) for part in codes.split(8192)])
@@ -48,6 +43,11 @@ class ViewModel(nn.Module):
             return self.head_outputs(self.head.centroids[:0])
         batches = np.array_split(prepared, -(-len(prepared) // size))
         return as_arrays([self(torch.tensor(batch, device=device)) for batch in batches])
+
+
+def check_size(preparation: AnyPreparation) -> int:
+    """How many images an export is compared with torch on: 8 photographs, or 1,024 digits."""
+    return max(8, preparation.batch_size**2 // 4)
 
 
 def as_arrays(batches: list[Outputs]) -> Arrays:

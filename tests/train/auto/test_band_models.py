@@ -28,7 +28,7 @@ def test_bands_from_training_to_grpc(chosen, quick, bands, tiff, tiny_encoder, t
     settings = {"encoder": tiny_encoder} if chosen == "pretrained" else {"bands": chosen}
     estimator = quick("auto" if "encoder" in settings else "kmeans", **settings).fit(bands)
     export_model(estimator, model)
-    labeler, wanted = Labeler(model), estimator.outputs_["embedding"]
+    labeler, wanted = Labeler(model), estimator.fit_.outputs["embedding"]
     files = [tiff(one.transpose(2, 0, 1), imagej=True, metadata={"axes": "CYX"}) for one in bands]
     with Server(model, port=0) as server, Client(server.address) as client:
         for labeling in (labeler, client):
@@ -59,4 +59,4 @@ def test_only_pretrained_encoders_trim(fitted, images, tiny_encoder):
     boxed = np.pad(pictures, ((0, 0), (5, 5), (0, 0)))
     estimator = METHODS["auto"](2, encoder=tiny_encoder).fit(pictures)
     np.testing.assert_array_equal(estimator.transform(boxed), estimator.transform(pictures))
-    assert not fitted["auto"].model_.views[0].preparation.trim
+    assert not fitted["auto"].fit_.model.views[0].preparation.trim

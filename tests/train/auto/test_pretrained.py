@@ -84,9 +84,9 @@ def test_retraining_is_matched_without_embedding_again(tiny_encoder, images, tmp
     old = AutoCluster(3, encoder=tiny_encoder).fit(images[:200])
     export_model(old, tmp_path / "model")
     new = AutoCluster(3, encoder=tiny_encoder).fit(images)
-    codes = torch.from_numpy(new.outputs_["embedding"][:200])
-    recoded = old.model_.views[0].encoder.recode(codes, new.model_.views[0].encoder)
-    np.testing.assert_allclose(recoded, old.outputs_["embedding"], atol=1e-3)
+    codes = torch.from_numpy(new.fit_.outputs["embedding"][:200])
+    recoded = old.fit_.model.views[0].encoder.recode(codes, new.fit_.model.views[0].encoder)
+    np.testing.assert_allclose(recoded, old.fit_.outputs["embedding"], atol=1e-3)
     encoded.clear()
     assert match_clusters(new, tmp_path / "model", images).kept
     assert sum(encoded) == 1

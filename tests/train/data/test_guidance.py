@@ -41,9 +41,9 @@ def test_examples_name_the_clusters_and_k_may_exceed_them(method, quick, digits)
     examples = examples_of(classes, {0: "zero", 7: "seven"})
     estimator = quick(method, pairs=None, examples=examples, max_images=300)
     clusters = estimator.fit_predict(images)
-    named = np.array(estimator.model_.names)[clusters]
+    named = np.array(estimator.fit_.model.names)[clusters]
     assert np.mean(named == np.select([classes == 0, classes == 7], ["zero", "seven"], "")) > 0.95
-    assert estimator.model_.settings["examples"] == 8
+    assert estimator.fit_.model.settings["examples"] == 8
 
 
 def test_examples_choose_which_distinction_counts(quick, digits):
@@ -58,7 +58,7 @@ def test_without_k_every_name_gets_a_cluster(quick):
     images, classes = load_digits(return_X_y=True)
     examples = examples_of(classes, {one: f"digit {one}" for one in range(10)}, 3)
     estimator = quick(k=None, examples=examples).fit(images)
-    assert set(examples.values()) <= set(estimator.model_.names)
+    assert set(examples.values()) <= set(estimator.fit_.model.names)
 
 
 def test_examples_outrank_an_old_models_names(quick, own_model, digits):
@@ -66,7 +66,7 @@ def test_examples_outrank_an_old_models_names(quick, own_model, digits):
     name_clusters(own_model, dict.fromkeys(range(3), "old"))
     estimator = quick(examples=examples_of(classes, {4: "four"})).fit(images)
     match_clusters(estimator, own_model, images)
-    named = np.array(estimator.model_.names)[estimator.labels_]
+    named = np.array(estimator.fit_.model.names)[estimator.labels_]
     assert np.mean(named == np.where(classes == 4, "four", "old")) > 0.95
 
 

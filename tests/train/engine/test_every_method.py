@@ -12,7 +12,7 @@ from dcspc.core.annotations.scores import score
 from dcspc.core.errors import DeviceError, InputError, TrainingError
 from dcspc.core.sources.reader import open_data
 from dcspc.core.sources.survey import survey
-from dcspc.train import METHODS
+from dcspc.train import METHODS, Recipe
 from dcspc.train.auto.encoder_choice import suits_scratch
 
 ONE_VIEW = [name for name, method in METHODS.items() if method.views != "several"]
@@ -49,7 +49,7 @@ def test_an_interrupted_fit_ends_as_an_unbroken_one(
     resumed = quick(method, run_dir=tmp_path, verbose=True).fit(images)
     assert f"Resuming {stage}" in capsys.readouterr().err
     np.testing.assert_array_equal(
-        resumed.outputs_["embedding"], fitted[method].outputs_["embedding"]
+        resumed.fit_.outputs["embedding"], fitted[method].fit_.outputs["embedding"]
     )
 
 
@@ -115,7 +115,7 @@ def test_colour_oblong_and_damaged_images_train(method, quick, images):
     brief = {"augment": True, "pretrain_epochs": 5, "epochs": 1, "pairs": [(1, 2, False)]}
     estimator = quick(method, **changes.get(method, brief | {"batch_size": 8}))
     estimator.fit([b"damaged", *tinted])
-    assert estimator.model_.views[0].preparation.shape == (18, 32, 3)
+    assert estimator.fit_.model.views[0].preparation.shape == (18, 32, 3)
     assert estimator.labels_[0] == -1
     assert set(estimator.labels_[1:]) == {0, 1, 2}
 
@@ -179,7 +179,7 @@ def test_strange_images_are_outliers(labeler, expected):
 
 def test_the_encoder_follows_the_images(images):
     def from_scratch(pictures):
-        return suits_scratch(survey(open_data(pictures)))[0]
+        return suits_scratch(survey(open_data(pictures)), Recipe())[0]
 
     def enlarged(image):
         return Image.fromarray(image).resize((200, 200), Image.Resampling.BICUBIC).convert("RGB")

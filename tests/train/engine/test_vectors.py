@@ -40,7 +40,7 @@ def test_a_cluster_at_the_centre_of_two_features_is_found(quick):
     points = np.random.default_rng(0).normal(size=(450, 2)) + 8 * classes[:, None]
     estimator = quick(k=None).fit(points)
     assert score(classes, estimator.labels_).acc > 0.99
-    far = estimator.model_.views[0].outputs(np.float32([[40, 40], [0, 16], [8, 8]]))
+    far = estimator.fit_.model.views[0].outputs(np.float32([[40, 40], [0, 16], [8, 8]]))
     assert (far["outlier_score"] > 1).tolist() == [True, True, False]
 
 
@@ -114,6 +114,6 @@ def test_a_sparse_matrix_is_its_dense_copy(quick, images, form):
 @pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
 def test_a_generator_is_a_seed(quick, features, make):
     first, second = (quick("kmeans", random_state=make(5)) for _ in range(2))
-    seed = clone(first).fit(features).model_.seed
-    assert first.fit(features).model_.seed == second.fit(features).model_.seed == seed
-    assert first.fit(features).model_.seed != seed
+    seed = clone(first).fit(features).fit_.model.seed
+    assert first.fit(features).fit_.model.seed == second.fit(features).fit_.model.seed == seed
+    assert first.fit(features).fit_.model.seed != seed

@@ -44,7 +44,7 @@ def test_the_divergence_sums_clusters_and_averages_samples():
 @pytest.mark.parametrize(("method", "wanted"), [(DEC, log(7 / 5)), (IDEC, 4 + 0.1 * log(7 / 5))])
 def test_the_losses_of_dec_and_idec(method, wanted):
     network = SimpleNamespace(encoder=torch.clone, codes_and_errors=lambda x: (x, tensor([4.0])))
-    loss = method()._loss(SimpleNamespace(autocast=torch.no_grad), network, tensor([[0.0], [3]]))
+    loss = method().loss(SimpleNamespace(autocast=torch.no_grad), network, tensor([[0.0], [3]]))
     assert float(loss(tensor([[1.0]]), tensor([[1.0, 0]]))) == near(wanted)
 
 
@@ -86,7 +86,7 @@ def test_the_targets_of_the_multi_view_methods():
     codes = [tensor([[0.0], [1]]), tensor([[0.0], [2]])]
 
     def top(method, turn=0):
-        return float(method(2)._target(codes, codes, turn, 0).max())
+        return float(method(2).target(codes, codes, turn, 0).max())
 
     assert [top(DEMVC, turn) for turn in (1, 2, 3)] == near([4 / 5, 25 / 26, 4 / 5])
     assert top(SDMVC) == near(81 / 82)  # with both views as wide, the squared distance is 4 + 4

@@ -19,7 +19,7 @@ def test_views_are_clustered_and_each_serves_alone(method, fitted_on_views, view
     assert score(digits[1], estimator.labels_).acc > 0.9
     for name in ("front", "text"):
         assert np.mean(estimator.predict({name: views[name]}) == estimator.labels_) > 0.9
-    assert np.mean(estimator.outputs_["outlier_score"] > 1) < 0.03
+    assert np.mean(estimator.fit_.outputs["outlier_score"] > 1) < 0.03
     assert estimator.quality_.views["text"].missing == 108
 
 
@@ -43,7 +43,8 @@ def test_what_stands_in_a_missing_row_is_never_read(
     with stop_in("fine-tuning"):
         estimator.fit(changed)
     np.testing.assert_array_equal(
-        estimator.fit(changed).outputs_["embedding"], fitted_on_views[method].outputs_["embedding"]
+        estimator.fit(changed).fit_.outputs["embedding"],
+        fitted_on_views[method].fit_.outputs["embedding"],
     )
 
 
@@ -88,14 +89,14 @@ def test_a_view_that_one_cluster_never_has_is_no_obstacle(quick, views, digits):
 def test_a_damaged_view_fails_only_its_own_sample(quick, views):
     front = [b"damaged", None, *views["front"][2:]]
     estimator = quick().fit({"front": front, "text": views["text"]})
-    assert estimator.errors_[0].startswith("front: ")
+    assert estimator.fit_.roster.errors[0].startswith("front: ")
     assert (estimator.labels_ < 0).tolist() == [True] + [False] * 537
 
 
 def test_a_new_model_keeps_the_ids_of_one_with_fewer_views(quick, views, view_models):
     more = views | {"present": np.ones((538, 3), bool), "again": views["text"][:, ::2]}
     estimator = quick().fit(more)
-    estimator.renumber([1, 2, 0])
+    estimator.fit_.renumber([1, 2, 0])
     assert match_clusters(estimator, view_models["auto"], more).kept == 3
     assert np.mean(estimator.labels_ == Labeler(view_models["auto"]).label(views).cluster) > 0.95
 

@@ -11,10 +11,8 @@ import pytest
 import torch
 import transformers
 
-from dcspc.cli.workflow import train_and_save
 from dcspc.core.errors import InputError, ModelError
-from dcspc.core.sources.reader import open_data
-from dcspc.export import check_exportable, export_model, load_model, trial
+from dcspc.export import check_exportable, export_model, load_model, train_model, trial
 from dcspc.serve import Labeler
 from dcspc.train import AutoCluster
 from dcspc.train.clustering import neighbours
@@ -51,7 +49,7 @@ def test_from_training_to_labels(saved, images, tmp_path, kind):
     estimator = AutoCluster(3, encoder=saved(kind)).fit(images[:90])
     export_model(estimator, tmp_path / "model")
     embedding = Labeler(tmp_path / "model").embed(images[:90])
-    np.testing.assert_allclose(embedding, estimator.outputs_["embedding"], atol=2e-3)
+    np.testing.assert_allclose(embedding, estimator.fit_.outputs["embedding"], atol=2e-3)
     encoder = load_model(tmp_path / "model").views[0].encoder
     assert (encoder.mean.unique().tolist(), encoder.std.unique().tolist()) == ([0.5], [0.25])
     assert not encoder.config["network"].get("mask_ratio")
@@ -71,7 +69,7 @@ def test_what_cannot_be_exported_is_refused_before_training(saved, folder, tmp_p
         lambda self, x: features(self, x) * torch.linalg.svdvals(x).mean(),
     )
     with pytest.raises(ModelError, match="nothing was trained"):
-        train_and_save(estimator, open_data(folder), tmp_path / "model")
+        train_model(estimator, folder, tmp_path / "model")
     assert not hasattr(estimator, "labels_")
 
 

@@ -1,0 +1,116 @@
+"""All that `dcspc train` does: from an estimator and its data to the model, report and table."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import ModelError
+from ..core.model.curves import write_curves
+from ..core.model.manifest import Manifest, Precision, checksum
+from ..core.model.model_folder import (
+    MANIFEST,
+    StrPath,
+    changing,
+    check_destination,
+    run_folder,
+    write_model,
+)
+from ..core.model.training_table import write_training_table
+from ..core.model.unfinished import marked_unfinished, was_left_by
+from ..core.progress import Progress
+from ..core.sources.folder_source import OUTPUT_MARKER
+from ..core.sources.reader import Data, open_data
+from ..core.sources.source import Source
+from ..report import write_report
+from ..train.devices import set_for_now
+from ..train.engine.estimator import Clusterer
+from ..train.engine.fit import Fit
+from ..train.engine.quality import Quality
+from .exporter import build_model, check_precision
+from .matching import Matching, match_clusters
+from .trial import check_exportable
+
+log = logging.getLogger("dcspc")
+
+
+@dataclass(frozen=True)
+class Training:
+    manifest: Manifest
+    quality: Quality
+    matching: Matching | None  # with the model that was replaced
+    model: Path
+    table: Path
+    report: Path
+
+    def __str__(self) -> str:
+        return f"{self.quality}\nModel:  {self.model}\nLabels: {self.table}\nReport: {self.report}"
+
+
+def train_model(
+    estimator: Clusterer,
+    data: Data,
+    folder: StrPath,
+    *,
+    precision: Precision = "fp32",
+    replace: bool = False,
+    verbose: bool = False,
+) -> Training:
+    """Fit the estimator and export it. With `replace`, the old model's ids and names carry over."""
+    check_precision(precision)
+    folder, source, run = Path(folder), open_data(data), run_folder(folder)
+    command, progress = (
+        _command(estimator, source, precision),
+        Progress(verbose or estimator.verbose),
+    )
+    replace = replace or was_left_by(command, folder)
+    check_destination(folder, replace)
+    check_exportable(estimator, precision)
+    with (
+        set_for_now(estimator, "run_dir", estimator.run_dir or run),
+        set_for_now(estimator, "verbose", verbose or estimator.verbose),
+    ):
+        fit = estimator.fit(source).fit_
+    drawn = source.subset(fit.roster.rows)
+    run.mkdir(parents=True, exist_ok=True)
+    (run / OUTPUT_MARKER).touch()
+    with changing(folder):
+        check_destination(folder, replace)  # another command may have been quicker
+        matching = _carry_names_over(fit, folder, source, progress)
+        manifest, files = build_model(
+            fit, None if precision == "fp32" else drawn, precision, progress
+        )
+        with marked_unfinished(folder, command, manifest.model_id):
+            write_model(folder, manifest, files, replace)
+            labels, report = fit.labels(manifest), run / "report.html"
+            write_curves(folder, manifest, fit.curves)
+            write_report(report, drawn, labels, manifest, curves=fit.curves, replace=True)
+            # Last, since the old table may be the examples, which a resumed command reads again.
+            outputs, inputs = fit.drawn_outputs(), _inputs(estimator, source)
+            table = write_training_table(folder, manifest, outputs, labels.id, labels.error, inputs)
+    training = Training(manifest, fit.quality, matching, folder, table, report)
+    progress.say(training)
+    return training
+
+
+def _carry_names_over(
+    fit: Fit, folder: Path, source: Source, progress: Progress
+) -> Matching | None:
+    if not (folder / MANIFEST).exists():
+        return None
+    try:
+        progress.say(matching := match_clusters(fit, folder, source))
+    except ModelError as error:
+        log.warning("Ids and names start afresh, without the old model. %s", error)
+        return None
+    return matching
+
+
+def _inputs(estimator: Clusterer, source: Source) -> list[Path]:
+    guides = (estimator.get_params().get(name) for name in ("examples", "pairs"))
+    return [*source.read_from, *(Path(one) for one in guides if isinstance(one, str | os.PathLike))]
+
+
+def _command(estimator: Clusterer, source: Source, precision: str) -> str:
+    settings = sorted(estimator.get_params().items())
+    return checksum(ascii([estimator.method, settings, precision, source.fingerprint()]).encode())

@@ -1,0 +1,74 @@
+"""`auto`'s representation: fixed descriptors, and codes learned from their neighbours."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..data.training_set import TrainingSet
+from ..engine.representation import Representation, ViewCodes
+from ..engine.runner import Run
+from ..networks.compact_encoder import compact_encoder_for
+from .contrastive import train_on_neighbours
+from .joint_descriptors import completed, side_by_side, useful_views
+from .recipe import Recipe, Schedule
+
+
+def represent_views(run: Run, schedule: Schedule, recipe: Recipe) -> Representation:
+    data, views = run.everything, range(len(run.everything.views))
+    looks = [_describe(run, view, recipe) for view in views]
+    spread = [data.spread_out(own, view) for view, own in enumerate(looks)]
+    useful = useful_views(spread, run, recipe)
+    # Copies would be each other's only neighbours.
+    run.narrow(rows := run.distinct_rows(data.present[:, useful].any(1)))
+    present = run.data.present[:, useful]
+    whole = completed([spread[view][rows] for view in useful], present, recipe.view_neighbours)
+    described = side_by_side(whole)
+
+    scratch = {
+        view: run.build(partial(compact_encoder_for, data, view, recipe.code_size))
+        for view in views
+        if view not in run.frozen
+    }
+    trained = {view: one for view, one in scratch.items() if view in useful and recipe.contrastive}
+    if trained:
+        train_on_neighbours(run, trained, described, schedule, recipe)
+    encoders = scratch | run.frozen
+    coded = [ViewCodes(encoders[v], encoders[v].encode(data, v), looks[v]) for v in views]
+
+    # Features describe a sample already. Codes learned from them only splinter the graph.
+    pictured = {
+        view: data.spread_out(coded[view].codes, view)[rows]
+        for view in trained
+        if data.is_images(view)
+    }
+    if not pictured:
+        return Representation(coded, data.present, rows, described, useful=useful)
+    others = [one for view, one in zip(useful, whole, strict=True) if view not in pictured]
+    learned = side_by_side([_joint_codes(pictured, run.data, described, recipe), *others])
+    weight = float(np.clip(len(rows) / recipe.even_weights_at, *recipe.descriptor_weights))
+    points = torch.cat([weight * described, learned], 1)
+    return Representation(coded, data.present, rows, points, described.shape[1], useful)
+
+
+def _describe(run: Run, view: int, recipe: Recipe) -> Tensor:
+    """For the samples that have the view. A frozen encoder's codes are their descriptors."""
+    data = run.everything
+    if view not in run.frozen:
+        return recipe.descriptor.of_view(data, view)
+    distinct = run.distinct[data.present[run.distinct, view]]
+    run.frozen[view].centre.copy_(data.views[view][distinct].mean(0))
+    return run.frozen[view].encode(data, view)
+
+
+def _joint_codes(
+    codes: dict[int, Tensor], data: TrainingSet, described: Tensor, recipe: Recipe
+) -> Tensor:
+    """The mean direction of each sample's views, or else that of its neighbours."""
+    each = list(codes.values())
+    joint = each[0] if len(each) == 1 else functional.normalize(torch.stack(each).sum(0))
+    has = data.present[:, list(codes)].any(1)
+    present = torch.stack([has, torch.ones_like(has)], 1)
+    return completed([joint, described], present, recipe.view_neighbours)[0]

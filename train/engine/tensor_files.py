@@ -1,0 +1,52 @@
+"""Tensors and some JSON in one safetensors file, which appears whole or not at all."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from safetensors import safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from ...core.files import replacing
+
+_FACTS = "progress"  # the name in 0.2.0's checkpoints
+
+
+class Contents(NamedTuple):
+    tensors: dict[str, Tensor]
+    facts: dict[str, Any]
+
+
+def write_contents(path: Path, contents: Contents) -> None:
+    # safetensors refuses two names for the same memory.
+    tensors = {name: one.detach().clone().contiguous() for name, one in contents.tensors.items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as out:
+        out.write(save(tensors, {_FACTS: _as_json(contents.facts)}))
+
+
+def read_contents(path: Path, device: str = "cpu") -> Contents:
+    with safe_open(path, "pt", device) as file:
+        # Copied, since on Windows a file cannot be replaced while it is mapped.
+        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        return Contents(tensors, json.loads(file.metadata()[_FACTS]))
+
+
+def nested(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {f"{folder}/{name}": one for name, one in tensors.items()}
+
+
+def under(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    start = f"{folder}/"
+    return {n.removeprefix(start): one for n, one in tensors.items() if n.startswith(start)}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(_as_json(value, sort_keys=True).encode()).hexdigest()
+
+
+def _as_json(value: object, sort_keys: bool = False) -> str:
+    """A search over settings gives NumPy's numbers."""
+    return json.dumps(value, sort_keys=sort_keys, default=lambda number: number.tolist())
