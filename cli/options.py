@@ -120,3 +120,5 @@ def open_model(
         labeler = serve.Labeler(model, device, threads=threads, **shared)
         say(f"Running on {labeler.describe_device()}.")
         yield labeler
+        if labeler.reused:
+            say(f"Found {labeler.reused:,} images in the feature store.")

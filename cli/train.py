@@ -1,3 +1,5 @@
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -75,6 +77,9 @@ def train(
     }
     settings = {name: value for name, value in given.items() if value is not None}
     settings |= {name: value for name, _, value in (one.partition("=") for one in others or [])}
+    # torch and transformers import a million objects, and walking them would take two seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from ..export import train_model
     from ..train import estimator_for
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from ..core.errors import ModelError
 from ..core.machine import usable_cores
 from ..core.model.fusion import Arrays
+from ..train.networks.frozen_graph import TOLERANCE
+from ..train.networks.head import Head
 from ..train.networks.view_model import ViewModel
 
-TOLERANCE = 2e-3
 LEAST_AGREEMENT = 0.99
+BORDERLINE = 0.1  # outlier scores this near each other agree, even on two sides of the threshold
 
 
 class Graph:
@@ -34,35 +36,50 @@ class Graph:
 
 def check_against_torch(content: bytes, view: ViewModel, inputs: NDArray[Any]) -> None:
     graph, expected = Graph(content), view.outputs(inputs)
-    for count, batch_size in ((1, 1), (3, 3), (len(inputs), 4 * view.preparation.batch_size)):
-        got = graph.run(inputs[:count], batch_size)
-        for name in ("embedding", "scores", "confidence"):
-            want = expected[name][:count]
-            limit = TOLERANCE * max(1.0, float(np.abs(want).max()))
-            if got[name].shape != want.shape or not np.abs(got[name] - want).max() <= limit:
-                raise _mismatch(name)
-        chosen = np.take_along_axis(expected["scores"][:count], got["cluster"][:, None], 1)[:, 0]
-        if np.any(expected["confidence"][:count] - chosen > TOLERANCE):  # more than a tie
-            raise _mismatch("cluster")
-        # Near a centroid, the square root magnifies rounding.
-        if not np.allclose(got["outlier_score"], expected["outlier_score"][:count], 0.01, 0.5):
-            raise _mismatch("outlier_score")
+    for rows in (slice(0, 1), slice(1, 4), slice(4, None)):  # batches of 1, 3 and many
+        if len(inputs[rows]):
+            got = graph.run(inputs[rows], 4 * view.preparation.batch_size)
+            _compare(got, {name: one[rows] for name, one in expected.items()}, view.head)
+
+
+def _compare(got: Arrays, expected: Arrays, head: Head) -> None:
+    for name in ("embedding", "scores", "confidence"):
+        want = expected[name]
+        limit = TOLERANCE * max(1.0, float(np.abs(want).max()))
+        if got[name].shape != want.shape or not np.abs(got[name] - want).max() <= limit:
+            raise _mismatch(name)
+    chosen = np.take_along_axis(expected["scores"], got["cluster"][:, None], 1)[:, 0]
+    if np.any(expected["confidence"] - chosen > TOLERANCE):  # more than a tie
+        raise _mismatch("cluster")
+    # As squares, since near a centroid the root magnifies rounding. That follows the code's length.
+    rounding = 1e-5 * np.square(expected["embedding"]).sum(1) / float(head.outlier_distance) ** 2
+    want = expected["outlier_score"] ** 2
+    if not np.all(
+        np.abs(got["outlier_score"] ** 2 - want) <= 0.01 * np.maximum(want, 1) + rounding
+    ):
+        raise _mismatch("outlier_score")
 
 
 def check_agreement(
     smaller: bytes, full: bytes, precision: str, inputs: NDArray[Any], batch_sizes: tuple[int, int]
 ) -> str:
-    """Raises unless the labels agree. Returns how well they do, and the speed."""
-    clusters, seconds = [], []
+    """Raises unless the labels and the outlier marks agree. Returns how well, and the speed."""
+    outputs, seconds = [], []
     for graph, size in zip((Graph(smaller), Graph(full)), batch_sizes, strict=True):
         graph.run(inputs[:size], size)
         started = time.perf_counter()
-        clusters.append(graph.run(inputs, size)["cluster"])
+        outputs.append(graph.run(inputs, size))
         seconds.append(time.perf_counter() - started)
-    agreement = float(np.mean(clusters[0] == clusters[1]))
-    found = f"{agreement:.1%} of {len(inputs):,} {precision} labels agree with fp32"
-    if agreement < LEAST_AGREEMENT:
-        raise ModelError(f"Only {found}, and 99% must. Nothing was written. Use --precision fp32.")
+    scores, their_scores = (one["outlier_score"] for one in outputs)
+    is_close = np.abs(scores - their_scores) <= BORDERLINE
+    same_marks = np.isfinite(scores) & (((scores > 1) == (their_scores > 1)) | is_close)
+    labels, marks = np.mean(outputs[0]["cluster"] == outputs[1]["cluster"]), np.mean(same_marks)
+    found = (
+        f"{labels:.1%} of {len(inputs):,} {precision} labels agree with fp32, "
+        f"and {marks:.1%} of the outlier marks"
+    )
+    if min(labels, marks) < LEAST_AGREEMENT:
+        raise ModelError(f"{found}, where 99% must. Nothing was written. Use --precision fp32.")
     return (
         f"{found}. On this CPU it runs at {seconds[1] / seconds[0]:.2f} times the speed, "
         f"and it is {len(smaller) / len(full):.0%} of the size."

@@ -17,8 +17,8 @@ from ..train.engine.fit import Fit
 from ..train.engine.predictor import fit_of
 from ..train.networks.view_model import TrainedModel, ViewModel, check_size
 from .checking import check_against_torch, check_agreement
-from .precision import to_fp16, to_int8
-from .tracing import trace
+from .graphs import head_alone, whole_graph
+from .quantising import to_int8
 from .weights import centroids_bytes, load_model, weights_bytes
 
 AGREEMENT_BATCHES = 64
@@ -66,18 +66,22 @@ def build_model(
         )
 
     progress.say("Exporting to ONNX, and checking the graph against torch.")
-    views, files, one_image_a_call = [], {}, False
+    views, files, heads, one_image_a_call = [], {}, {}, False
     for index, (original, sample) in enumerate(zip(trained.views, samples, strict=True)):
-        view = copy.deepcopy(original).cpu()
-        views.append(stored := _describe(view, f"-{index}" if len(samples) > 1 else ""))
+        view = original if original.head.centroids.is_cpu else copy.deepcopy(original).cpu()
+        suffix = f"-{index}" if len(samples) > 1 else ""
+        views.append(stored := _describe(view, suffix))
         files[stored.graph], scales_by_batch = _graph(view, sample, precision, progress)
+        if head := head_alone(view):
+            heads[view.name] = name = f"head{suffix}.onnx"
+            files[name] = head
         files[stored.centroids] = centroids_bytes(view.head)
         files[stored.weights] = weights_bytes(view)
         one_image_a_call |= scales_by_batch
     checksums = {name: checksum(content) for name, content in files.items()}
     identity = "".join(checksums[view.weights] + view.model_dump_json() for view in views)
     manifest = Manifest(
-        format_version=oldest_format_for(views),
+        format_version=oldest_format_for(views, heads),
         model_id=checksum(identity.encode())[:16],
         method=trained.method,
         settings=trained.settings,
@@ -90,6 +94,7 @@ def build_model(
         one_image_a_call=one_image_a_call,
         views=views,
         checksums=checksums,
+        heads=heads,
     )
     return manifest, files
 
@@ -111,15 +116,20 @@ def _samples_of(images: Data, trained: TrainedModel, precision: Precision) -> li
 
 
 def _graph(
-    view: ViewModel, sample: NDArray[Any], precision: Precision, progress: Progress
+    view: ViewModel,
+    sample: NDArray[Any],
+    precision: Precision,
+    progress: Progress,
 ) -> tuple[bytes, bool]:
     """Checked; and whether it takes its scales from its batch."""
-    full = trace(view).SerializeToString()
+    full = whole_graph(view)
     check_against_torch(full, view, sample[: check_size(view.preparation)])
     if precision == "fp32":
         return full, False
     # Half of the images calibrate, so that agreement is also measured on some that did not.
-    graph, by_batch = (to_fp16(view), False) if precision == "fp16" else to_int8(full, sample[::2])
+    graph, by_batch = (
+        (whole_graph(view, half=True), False) if precision == "fp16" else to_int8(full, sample[::2])
+    )
     sizes = 1 if by_batch else view.preparation.batch_size, view.preparation.batch_size
     progress.say(check_agreement(graph, full, precision, sample, sizes))
     return graph, by_batch

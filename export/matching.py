@@ -13,6 +13,7 @@ from ..core.sources.reader import Data, open_data
 from ..core.sources.source import spread
 from ..train.engine.estimator import Clusterer
 from ..train.engine.fit import Fit
+from ..train.engine.frozen_features import outputs_of
 from ..train.engine.predictor import fit_of
 from ..train.networks.view_model import TrainedModel
 from .weights import load_model
@@ -84,7 +85,7 @@ def _both_labels(fit: Fit, old: TrainedModel, images: Data) -> tuple[np.ndarray,
     except InputError as error:
         raise ModelError(f"It cannot label the new data. {error}") from error
     readable = np.array(errors) == ""
-    return fit.clusters[rows][readable], old.outputs(prepared)["cluster"][readable]
+    return fit.clusters[rows][readable], outputs_of(old, prepared)["cluster"][readable]
 
 
 def _recoded(fit: Fit, old: TrainedModel) -> list[Tensor] | None:

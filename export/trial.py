@@ -12,11 +12,9 @@ from ..train.networks.encoder_files import DEFAULT_NAME
 from ..train.networks.head import Head
 from ..train.networks.pretrained import PretrainedEncoder
 from ..train.networks.view_model import ViewModel
-from .checking import Graph, check_against_torch
-from .precision import to_fp16, to_int8
-from .tracing import trace
-
-LARGEST_GRAPH = 2**31  # bytes, in protobuf
+from .checking import Graph
+from .graphs import whole_graph
+from .quantising import to_int8
 
 
 def check_exportable(estimator: Clusterer, precision: Precision = "fp32") -> None:
@@ -29,15 +27,10 @@ def check_exportable(estimator: Clusterer, precision: Precision = "fp32") -> Non
     view = ViewModel("", Preparation(height=side, width=side, channels=3), encoder, Head.of(codes))
     images = np.random.default_rng(0).integers(0, 256, (3, side, side, 3), np.uint8)
     try:
-        if sum(one.nbytes for one in view.state_dict().values()) >= LARGEST_GRAPH:
-            raise ValueError("its weights are over the 2 GiB that an ONNX file holds")
-        check_against_torch(graph := trace(view).SerializeToString(), view, images)
-        if precision != "fp32":
-            Graph(to_fp16(view) if precision == "fp16" else to_int8(graph, images)[0]).run(
-                images, 1
-            )
+        graph = whole_graph(view, half=precision == "fp16")  # the store keeps fp32 for the fit
+        Graph(to_int8(graph, images)[0] if precision == "int8" else graph).run(images, 1)
     except Exception as error:  # torch's, onnx's or onnxruntime's, with no common base
-        cause = first_line(error.__cause__ or error)[:300].partition(", so nothing")[0]
+        cause = first_line(error.__cause__ or error)[:300].partition(". ")[0].rstrip(".")
         raise ModelError(
             f"{name} cannot be exported in {precision} ({cause}), so nothing was trained. "
             "Choose another --encoder."

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from ..core.sources.reader import Data, open_data
 from .selection import (
     closest_pairs,
     lay_out_map,
+    select_for_map,
     select_groups,
     select_outliers,
     with_comparable_views,
@@ -61,10 +63,13 @@ def write_report(
     intake = manifest.intake(Stated.of(value_range, bands, frame))
     groups, outliers = select_groups(labels, manifest), select_outliers(labels)
     labels = with_comparable_views(labels, manifest)
-    points = lay_out_map(labels, groups)
+    on_map = select_for_map(groups)
     shown = [row for group in groups for row in group.typical + group.doubtful]
-    shown += outliers + [point[0] for point in points]
-    pictures = thumbnails(source, shown, intake)
+    shown += outliers + [row for row, _ in on_map]
+    with ThreadPoolExecutor(1) as beside:  # t-SNE leaves a core idle
+        making = beside.submit(thumbnails, source, shown, intake)
+        points = lay_out_map(labels, on_map)
+    pictures = making.result()
     unreadable = [(one, error) for one, error in zip(labels.id, labels.error, strict=True) if error]
 
     files = resources.files(__package__)

@@ -95,15 +95,21 @@ def closest_pairs(labels: Labels, groups: list[Group]) -> list[tuple[int, int, f
     return [(filled[first[i]], filled[second[i]], float(gaps[first[i], second[i]])) for i in order]
 
 
-def lay_out_map(labels: Labels, groups: list[Group]) -> list[tuple[int, int, float, float]]:
-    """A sample of each group as (row, group, x, y), with x and y from 0 to 1."""
-    assert labels.embedding is not None
+def select_for_map(groups: list[Group]) -> list[tuple[int, int]]:
+    """A sample of each group, as (row, group)."""
     random, share = np.random.default_rng(0), ON_MAP / max(1, sum(len(g.rows) for g in groups))
-    picked = [
+    return [
         (int(row), index)
         for index, group in enumerate(groups)
         for row in random.permutation(group.rows)[: max(3, round(share * len(group.rows)))]
     ]
+
+
+def lay_out_map(
+    labels: Labels, picked: list[tuple[int, int]]
+) -> list[tuple[int, int, float, float]]:
+    """(row, group, x, y), with x and y from 0 to 1."""
+    assert labels.embedding is not None
     codes = labels.embedding[[row for row, _ in picked]]
     if len(np.unique(codes, axis=0)) < 4 or codes.shape[1] < 2:
         return []

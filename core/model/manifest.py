@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ..errors import InputError, ModelError
 from ..inputs.intake import AnyPreparation, Intake
 from ..inputs.reading import NOTHING_STATED, Stated
+from ..stored import added_later
 
 FORMAT_VERSION = 3  # the newest that this release reads. Add a field with `added_later`.
 
@@ -48,6 +49,8 @@ class Manifest(BaseModel):
     one_image_a_call: bool = False  # the graph scales by its batch, which must not move a label
     views: list[View] = Field(min_length=1)
     checksums: dict[FileName, str]  # SHA-256
+    # For each view with a frozen encoder, by name: the part of its graph after `features`.
+    heads: dict[str, FileName] = added_later({})
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -56,7 +59,12 @@ class Manifest(BaseModel):
         if len({view.name for view in self.views}) < len(self.views):
             raise ValueError("two views have one name")
         for view in self.views:
-            if {view.graph, view.centroids, view.weights} - self.checksums.keys():
+            if {
+                view.graph,
+                view.centroids,
+                view.weights,
+                *self.heads.values(),
+            } - self.checksums.keys():
                 raise ValueError("a file has no checksum")
         return self
 
@@ -104,9 +112,9 @@ class Manifest(BaseModel):
         )
 
 
-def oldest_format_for(views: list[View]) -> int:
+def oldest_format_for(views: list[View], heads: dict[str, str]) -> int:
     """So that an older release goes on reading all that it can serve."""
-    if any(view.preparation.model_dump().keys() & _SINCE_FORMAT_3 for view in views):
+    if heads or any(view.preparation.model_dump().keys() & _SINCE_FORMAT_3 for view in views):
         return 3
     return 1 if [view.preparation.kind for view in views] == ["image"] else 2
 

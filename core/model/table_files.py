@@ -7,12 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from platformdirs import user_cache_path
-
+from ..cache import cache_folder
 from ..files import move_aside, replacing
 from .manifest import checksum
-
-CACHE_VARIABLE = "DCSPC_CACHE"
 
 
 @contextmanager
@@ -40,8 +37,7 @@ def replacing_table(
 
 
 def _record_for(place: Path) -> Path:
-    cache = os.environ.get(CACHE_VARIABLE) or user_cache_path("dcspc")
-    return Path(cache, "tables", checksum(os.fsencode(place)))
+    return cache_folder() / "tables" / checksum(os.fsencode(place))
 
 
 def _recorded(record: Path) -> str | None:

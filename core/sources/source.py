@@ -95,6 +95,7 @@ class Source(ABC):
             start += len(chunk.ids)
         subset = MemorySource(items, ids)
         subset.other_files, subset.other_folders = self.other_files, self.other_folders
+        subset.in_files = self.in_files
         return subset
 
     def take(self, rows: Sequence[int]) -> list[Any]:

@@ -10,10 +10,10 @@ import numpy as np
 from ...core.decoding.arrays import Ready
 from ...core.inputs.intake import Intake
 from ...core.model.model_folder import StrPath
+from ...core.model.runtime import DeviceName
 from ...core.sources.reader import Data, open_data
 from ...core.sources.view_columns import columns_for
 from .labeler import Labeler
-from .runtime import DeviceName
 
 TIMING_SECONDS = 2.0
 
@@ -31,9 +31,9 @@ class Diagnosis:
 
 def diagnose(model: StrPath, images: Data | None = None, device: DeviceName = "auto") -> Diagnosis:
     """Without `images`, random patterns stand in for them."""
-    labeler = Labeler(model, device)
+    labeler = Labeler(model, device, feature_store=False)
     samples = _samples(labeler.intake, images, 4 * labeler.intake.batch_size)
-    on_cpu = labeler if labeler.device == "cpu" else Labeler(model, "cpu")
+    on_cpu = labeler if labeler.device == "cpu" else Labeler(model, "cpu", feature_store=False)
     expected = [on_cpu.label([sample]).cluster[0] for sample in samples]
     agreement = float(np.mean(labeler.label(samples).cluster == expected))
 

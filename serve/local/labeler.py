@@ -1,7 +1,6 @@
 """Labelling in this process."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ...core.errors import InputError, ModelError
@@ -13,22 +12,20 @@ from ...core.model.fusion import fuse
 from ...core.model.labels import LabelMaker, Labels
 from ...core.model.manifest import Manifest
 from ...core.model.model_folder import StrPath, read_file, read_manifest
+from ...core.model.runtime import DeviceName, Runtime, is_large, threads_a_call
 from ...core.parallel import ordered_map
 from ...core.sources.reader import Data, open_data
 from ...core.sources.source import Chunk
 from ...core.sources.workers import preparer
 from ..interface import Labeling
-from .runtime import DeviceName, Runtime
-
-# Below this, a call is too short to share among threads, so each thread takes its own batch.
-SMALL_IMAGE_PIXELS = 64 * 64
+from .stored_runtime import StoredRuntime
 
 
 class Parts(NamedTuple):
     """All that a `Labeler` is made from."""
 
     manifest: Manifest
-    graphs: list[bytes]
+    graphs: dict[str, bytes]  # by file name; with the heads if the feature store is used
     device: DeviceName
     threads: int | None
     stated: Stated
@@ -47,11 +44,12 @@ class Labeler(Labeling):
         bands: Bands | None = None,
         frame: int | str | None = None,
         outlier_threshold: float | None = None,
+        feature_store: bool = True,
     ) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads cannot be {threads}. Give 1 or more.")
         stated = Stated.of(value_range, bands, frame)
-        manifest, graphs = read_graphs(model)
+        manifest, graphs = read_graphs(model, with_heads=feature_store)
         self.stored_revision = manifest.revision
         self._load(
             Parts(
@@ -74,14 +72,17 @@ class Labeler(Labeling):
         manifest, graphs, device, threads, self.stated = parts
         self.threads = threads or usable_cores()
         self.intake = manifest.intake(self.stated)
+        self.has_large_images = any(map(is_large, self.intake.preparations))
         self.runtimes = []  # one a view
-        self.has_large_images = False
-        for graph, how in zip(graphs, self.intake.preparations, strict=True):
-            is_large = how.kind == "image" and how.height * how.width > SMALL_IMAGE_PIXELS
-            self.has_large_images |= is_large
-            # Threads that help with a call cut its latency, but slow a full load, so there are few.
-            inner = max(1, self.threads // 2) if is_large else 1
-            self.runtimes.append(Runtime(graph, how, device, inner, manifest))
+        self._views: list[Runtime | StoredRuntime] = []
+        for view, how in zip(manifest.views, self.intake.preparations, strict=True):
+            inner, kind = (
+                threads_a_call(how, self.threads),
+                (manifest.precision, manifest.one_image_a_call),
+            )
+            self.runtimes.append(runtime := Runtime(graphs[view.graph], how, device, inner, *kind))
+            head = graphs.get(manifest.heads.get(view.name, ""))
+            self._views.append(StoredRuntime(runtime, head, view) if head else runtime)
         self.batch_size = min(runtime.batch_size for runtime in self.runtimes)
         self._make_labels = LabelMaker(manifest)
 
@@ -97,6 +98,11 @@ class Labeler(Labeling):
     @property
     def device(self) -> str:
         return self.runtime.device
+
+    @property
+    def reused(self) -> int:
+        """How many pictures it has found in the feature store so far."""
+        return sum(one.encoder.reused for one in self._views if isinstance(one, StoredRuntime))
 
     def describe_device(self) -> str:
         no_cuda = "no CUDA: " if self.runtime.remedy else ""
@@ -125,15 +131,16 @@ class Labeler(Labeling):
         runner_up: bool,
     ) -> Labels:
         wanted = ["cluster", "confidence", "scores", "outlier_score"] + ["embedding"] * embeddings
-        each = [one.run(prepared.view(view), wanted) for view, one in enumerate(self.runtimes)]
+        each = [one.run(prepared.view(view), wanted) for view, one in enumerate(self._views)]
         return self._make_labels(fuse(each, prepared.present), ids, errors, runner_up)
 
 
-def read_graphs(model: StrPath) -> tuple[Manifest, list[bytes]]:
+def read_graphs(model: StrPath, with_heads: bool = False) -> tuple[Manifest, dict[str, bytes]]:
     while True:
         manifest = read_manifest(model)
+        names = [view.graph for view in manifest.views] + [*manifest.heads.values()] * with_heads
         try:
-            return manifest, [read_file(Path(model), manifest, one.graph) for one in manifest.views]
+            return manifest, {name: read_file(model, manifest, name) for name in names}
         except ModelError:
             if read_manifest(model) == manifest:  # or else the model was replaced between the reads
                 raise

@@ -18,13 +18,13 @@ from ...core.inputs.reading import Bands, Stated
 from ...core.model.labels import Labels
 from ...core.model.manifest import Manifest
 from ...core.model.model_folder import StrPath
+from ...core.model.runtime import DeviceName
 from ...core.model.tables import COLUMNS, RUNNER_UP
 from ...core.sources.reader import Data, open_data
 from ...core.sources.source import Chunk
 from ..interface import Labeling
 from .labeler import Labeler, Parts, read_graphs
 from .ray_cluster import connect, share_memory
-from .runtime import DeviceName
 
 BATCHES_A_TASK = 16
 _COLUMNS = (*COLUMNS, *RUNNER_UP, "embedding")

@@ -17,8 +17,8 @@ import grpc
 
 from ...core.errors import InputError, ServerError, first_line
 from ...core.model.model_folder import StrPath
+from ...core.model.runtime import DeviceName
 from ..local.labeler import Labeler
-from ..local.runtime import DeviceName
 from ..wire import access
 from ..wire.limits import Limits
 from .arrivals import WINDOW_BYTES
@@ -78,7 +78,12 @@ class Server:
         self.name = name or folder.name
         self.limits = limits or Limits()
         load = partial(
-            Labeler, folder, device, threads=threads, outlier_threshold=outlier_threshold
+            Labeler,
+            folder,
+            device,
+            threads=threads,
+            outlier_threshold=outlier_threshold,
+            feature_store=False,
         )
         self._model = LiveModel(folder, load)
         self._stopping: Future[float] = Future()

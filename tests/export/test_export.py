@@ -8,6 +8,7 @@ from dcspc.core.errors import ModelError
 from dcspc.core.model.model_folder import read_manifest
 from dcspc.core.naming import name_clusters
 from dcspc.export import checking, export_model, exporter, match_clusters
+from dcspc.export.graphs import whole_graph
 from dcspc.serve import Client, Labeler, Server
 from dcspc.train import METHODS
 
@@ -51,6 +52,20 @@ def test_a_graph_that_differs_from_torch_is_refused(fitted, model):
         checking.check_against_torch(
             (model / "model.onnx").read_bytes(), view, fitted["auto"].fit_.checks[0]
         )
+
+
+def test_outlier_scores_are_checked_closely(fitted, model, images):
+    view, graph = (
+        copy.deepcopy(fitted["auto"].fit_.model.views[0]),
+        (model / "model.onnx").read_bytes(),
+    )
+    inputs = view.preparation.prepare_all(images)[0]
+    view.head.outlier_distance *= 0.95
+    with pytest.raises(ModelError, match="outlier_score differs"):
+        checking.check_against_torch(graph, view, inputs)
+    view.head.outlier_distance *= 0.5
+    with pytest.raises(ModelError, match=r"100.0% of .* labels agree.*outlier marks"):
+        checking.check_agreement(whole_graph(view), graph, "int8", inputs, (64, 64))
 
 
 @pytest.mark.parametrize("precision", ["fp16", "int8"])

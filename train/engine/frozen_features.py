@@ -1,105 +1,138 @@
-"""Running a frozen encoder over a source once, with a cache that outlives the run."""
+"""Frozen encoders run as they do in labelling, on onnxruntime and behind the feature store."""
 
 import hashlib
-import sqlite3
-from contextlib import closing, suppress
+import os
+import threading
+from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from ...core.errors import TrainingError
+from ...core.errors import DeviceError, ModelError
 from ...core.inputs.images import Preparation
+from ...core.inputs.intake import AnyPreparation, Prepared
 from ...core.inputs.reading import Pixels
 from ...core.machine import usable_cores
+from ...core.model.fusion import Arrays, fuse
+from ...core.model.runtime import Runtime, pattern, threads_a_call
+from ...core.model.stored_encoder import Features, StoredEncoder
 from ...core.parallel import ordered_map
 from ...core.progress import Progress, duration
-from ...core.sources.source import Chunk, Source, identity_of
+from ...core.sources.source import Chunk, Source
 from ..data.loading import Loaded
 from ..data.scaling import to_signed
+from ..devices import computing
+from ..networks.frozen_graph import frozen_graph
 from ..networks.pretrained import PretrainedEncoder
+from ..networks.view_model import TrainedModel, ViewModel
 
-CACHE_NAME = "embeddings.sqlite"
 ESTIMATE_AFTER_SECONDS = 3.0
+BATCHES_ON_A_GPU = 8
+
+_DECODED_BY = ("dcspc", "pillow", "pillow-heif", "tifffile", "imagecodecs")
+# Apart from the encoders, which get pickled and copied.
+_running: WeakKeyDictionary[PretrainedEncoder, StoredEncoder] = WeakKeyDictionary()
 
 
 def embed(
-    source: Source,
-    preparation: Preparation,
-    encoder: PretrainedEncoder,
-    run_folder: Path | None,
-    progress: Progress,
+    source: Source, preparation: Preparation, encoder: PretrainedEncoder, progress: Progress
 ) -> Loaded:
-    """The images' features."""
-    salt = (encoder.fingerprint() + preparation.model_dump_json()).encode()
-    keys = [
-        hashlib.sha256(salt + identity_of(item)).digest()
-        for chunk in source.chunks(256)
-        for item in chunk.items
-    ]
-    codes = _cached(set(keys), run_folder) if run_folder else {}
-    missing = [row for row, key in enumerate(keys) if key not in codes]
-    if len(missing) < len(keys):
-        progress.say(
-            f"Found {len(keys) - len(missing):,} of {len(keys):,} embeddings in the cache."
-        )
-    errors, rows = [""] * len(keys), iter(missing)
+    """The images' features. Files are also looked up by their bytes, which spares decoding them."""
+    stored, cores = _stored(encoder, preparation), usable_cores()
+    versions = " ".join(map(metadata.version, _DECODED_BY))
+    maker = f"{versions} {preparation.model_dump_json()}".encode() + stored.key
 
-    def prepare(chunk: Chunk) -> tuple[Pixels, list[str]]:
-        return preparation.prepare_all(chunk.items)
+    def look_up(chunk: Chunk) -> list[tuple[bytes, bytes | None]]:
+        keys = list(map(_file_key, chunk.items))
+        found = stored.store.get(maker, filter(None, keys))
+        return [(key, found.get(key)) for key in keys]
 
-    device, estimated = encoder.mean.device, False
-    chunks = source.subset(missing).chunks(
-        preparation.batch_size * (1 if device.type == "cpu" else 8)
-    )
-    with closing(_open(run_folder)) as cache, progress.task("Embedding", len(missing)) as task:
-        _store(cache, codes)  # those from a neighbour's cache, which may be deleted
-        for pixels, failures in ordered_map(prepare, chunks, usable_cores()):
-            with torch.no_grad():
-                vectors = (
-                    encoder.features(to_signed(torch.tensor(pixels, device=device))).cpu().numpy()
-                )
-            fresh = {}
-            for vector, error, row in zip(vectors, failures, rows, strict=False):
-                errors[row] = error
-                if not error:
-                    fresh[keys[row]] = vector
-            _store(cache, fresh)
-            codes |= fresh
-            task.advance(len(pixels))
+    looked_up = [one for part in ordered_map(look_up, source.chunks(64), cores) for one in part]
+    values, errors = [value for _, value in looked_up], [""] * len(source)
+    missing = [row for row, value in enumerate(values) if value is None]
+
+    def encode(work: tuple[list[int], Chunk]) -> int:
+        rows, items = work[0], work[1].items
+        pixels, failures = preparation.prepare_all(items)
+        encoded, of_files = iter(stored(pixels[[not error for error in failures]])), {}
+        for row, item, error in zip(rows, items, failures, strict=True):
+            errors[row] = error
+            if not error:
+                values[row] = value = next(encoded).tobytes()
+                if (key := looked_up[row][0]) and key == _file_key(item):  # it has not changed
+                    of_files[key] = value
+        stored.store.put(maker, of_files)
+        return len(rows)
+
+    size = preparation.batch_size * (1 if encoder.mean.is_cpu else BATCHES_ON_A_GPU)
+    batches = (missing[at : at + size] for at in range(0, len(missing), size))
+    work = zip(batches, source.subset(missing).chunks(size), strict=True)
+    before, estimated = stored.reused, False
+    with progress.task("Embedding", len(missing)) as task:
+        for count in ordered_map(encode, work, cores):
+            task.advance(count)
             if not estimated and task.elapsed > ESTIMATE_AFTER_SECONDS:
                 estimated = True
                 progress.say(f"Expected time: about {duration(task.seconds_for(len(missing)))}.")
-    readable = [codes[key] for key, error in zip(keys, errors, strict=True) if not error]
-    return Loaded(np.array(readable, np.float32).reshape(-1, len(encoder.centre)), errors)
+    if reused := len(source) - len(missing) + stored.reused - before:
+        progress.say(f"Found {reused:,} of {len(source):,} images in the feature store.")
+    return Loaded(stored.unpack([value for value in values if value is not None]), errors)
 
 
-def _open(run_folder: Path | None) -> sqlite3.Connection:
-    if run_folder:
-        run_folder.mkdir(parents=True, exist_ok=True)
-    return sqlite3.connect(run_folder / CACHE_NAME if run_folder else ":memory:")
+def outputs_of(model: TrainedModel, prepared: Prepared) -> Arrays:
+    each = [_view_outputs(view, prepared.view(index)) for index, view in enumerate(model.views)]
+    return fuse(each, prepared.present)
 
 
-def _store(cache: sqlite3.Connection, codes: dict[bytes, NDArray[np.float32]]) -> None:
-    try:
-        with cache:
-            cache.execute("CREATE TABLE IF NOT EXISTS codes (key BLOB PRIMARY KEY, code BLOB)")
-            pairs = ((key, code.tobytes()) for key, code in codes.items())
-            cache.executemany("INSERT OR IGNORE INTO codes VALUES (?, ?)", pairs)
-    except sqlite3.DatabaseError as error:
-        raise TrainingError(
-            f"Cannot write {CACHE_NAME} in the run's folder: {error}. Make room, or delete it."
-        ) from error
+def _view_outputs(view: ViewModel, inputs: Pixels) -> Arrays:
+    if not isinstance(encoder := view.encoder, PretrainedEncoder):
+        return view.outputs(inputs)
+    size = view.preparation.batch_size
+    batches = [inputs[at : at + size] for at in range(0, len(inputs) or 1, size)]
+    parts = ordered_map(_stored(encoder, view.preparation), batches, usable_cores())
+    features = torch.from_numpy(np.concatenate(list(parts))).to(encoder.centre)
+    return view.head_outputs(encoder.centred(features))
 
 
-def _cached(keys: set[bytes], run_folder: Path) -> dict[bytes, NDArray[np.float32]]:
-    """From this run and those beside it, so that another k under another name is quick too."""
-    found = {}
-    for path in {run_folder / CACHE_NAME, *run_folder.parent.glob(f"*.run/{CACHE_NAME}")}:
-        address = f"{path.resolve().as_uri()}?mode=rw"  # a killed writer's work must be rolled back
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as cache:
-            for key, code in cache.execute("SELECT key, code FROM codes"):
-                if key in keys:
-                    found[key] = np.frombuffer(code, np.float32)
-    return found
+def _stored(encoder: PretrainedEncoder, preparation: AnyPreparation) -> StoredEncoder:
+    if encoder not in _running:
+        _running[encoder] = _on_onnxruntime(encoder, preparation) or _in_torch(
+            ref(encoder), preparation
+        )
+    return _running[encoder]
+
+
+def _on_onnxruntime(
+    encoder: PretrainedEncoder, preparation: AnyPreparation
+) -> StoredEncoder | None:
+    """None if the encoder cannot be exported, or only torch can use the GPU."""
+    with suppress(ModelError, DeviceError):
+        threads, device = threads_a_call(preparation, usable_cores()), encoder.mean.device.type
+        graph = frozen_graph(encoder, preparation)
+        return StoredEncoder.of(Runtime(graph, preparation, device, threads))
+    return None
+
+
+def _in_torch(weakly_held: ref[PretrainedEncoder], preparation: AnyPreparation) -> StoredEncoder:
+    turn = threading.Lock()  # torch has threads of its own, and its switches are the process's
+
+    def encode(pixels: Pixels) -> Features:
+        encoder = weakly_held()
+        assert encoder
+        with turn, torch.no_grad(), computing():
+            images = to_signed(torch.tensor(pixels, device=encoder.mean.device))
+            return encoder.features(images).cpu().numpy()
+
+    return StoredEncoder(encode, encode(pattern(preparation))[0])
+
+
+def _file_key(item: object) -> bytes:
+    """Empty for what is not a readable file. The suffix has a say in how a file is read."""
+    with suppress(OSError):
+        if isinstance(item, str | os.PathLike) and os.path.isfile(item):
+            with open(item, "rb") as file:
+                return hashlib.file_digest(file, "sha256").digest() + os.fsencode(Path(item).suffix)
+    return b""

@@ -17,6 +17,7 @@ from ...core.parallel import ordered_map
 from ...core.sources.reader import Data, open_data
 from ...core.sources.source import Source
 from .fit import Fit
+from .frozen_features import outputs_of
 from .quality import Quality
 from .settings import Settings
 
@@ -106,7 +107,7 @@ class Predictor(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
             for error, image_id in zip(errors, ids, strict=False):
                 if error and strict:
                     raise InputError(f"Image {image_id}: {error}.")
-            parts.append(model.outputs(prepared))
+            parts.append(outputs_of(model, prepared))
             all_errors += errors
         return {name: np.concatenate([one[name] for one in parts]) for name in parts[0]}, all_errors
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import InputError
-from ...core.inputs.images import Preparation
 from ...core.inputs.intake import AnyPreparation, Intake
 from ...core.inputs.reading import Stated
 from ...core.sources.source import Source
@@ -95,8 +94,8 @@ def load(source: Source, settings: Settings, plan: Planner, context: Context) ->
 
 
 def _load_view(column: Source, plan: ViewPlan, context: Context) -> Loaded:
-    if plan.frozen and isinstance(plan.preparation, Preparation):
-        return embed(column, plan.preparation, plan.frozen, context.folder, context.progress)
+    if plan.frozen and plan.preparation.kind == "image":
+        return embed(column, plan.preparation, plan.frozen, context.progress)
     return load_view(column, plan.preparation, context.folder, context.progress)
 
 

@@ -12,6 +12,7 @@ from ...core.errors import InputError, first_line
 
 DEFAULT_NAME = "facebook/dinov2-small"
 DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # or results would follow upstream
+DEFAULT_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 USUAL_SIDE = 224
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CHOICES = (
@@ -96,13 +97,17 @@ class EncoderFiles:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, snapshot_download
 
     repository, _, revision = name.partition("@")
-    pinned = revision or (DEFAULT_REVISION if repository == DEFAULT_NAME else None)
     wanted = ["config.json", "*processor_config.json", "model*.safetensors*"]
     try:
-        return Path(snapshot_download(repository, revision=pinned, allow_patterns=wanted))
+        if repository == DEFAULT_NAME and not revision:  # once fetched, these need no network
+            paths = [
+                hf_hub_download(repository, n, revision=DEFAULT_REVISION) for n in DEFAULT_FILES
+            ]
+            return Path(paths[0]).parent
+        return Path(snapshot_download(repository, revision=revision or None, allow_patterns=wanted))
     except Exception as error:  # from the hub's client or the network's, with no common base
         raise InputError(
             f"{name} is not a folder, and cannot be fetched from Hugging Face "

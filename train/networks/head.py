@@ -1,4 +1,4 @@
-"""The centroid table that turns a code into a cluster. Export traces it with the encoder."""
+"""The centroid table that turns a code into a cluster. export/head_graph.py has it in ONNX."""
 
 from typing import Any, Literal, NamedTuple, Self
 

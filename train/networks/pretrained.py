@@ -69,9 +69,9 @@ class PretrainedEncoder(Encoder):
 
     def fingerprint(self) -> str:
         """Of all that `features` depends on."""
-        digest = hashlib.sha256(str(self.config["network"].get("model_type")).encode())
+        digest = hashlib.sha256(json.dumps(self._architecture(), sort_keys=True).encode())
         for values in (self.mean, self.std, *self.network.state_dict().values()):
-            digest.update(values.cpu().numpy().tobytes())
+            digest.update(values.cpu().contiguous().numpy().data)
         return digest.hexdigest()
 
     def forward(self, images: Tensor) -> Tensor:
@@ -106,6 +106,9 @@ class PretrainedEncoder(Encoder):
         features = self._of_three(threes)
         shares = features.new_tensor([[min(3, bands - start) / bands] for start in starts])
         return (features.reshape(-1, len(starts), features.shape[1]) * shares.sqrt()).flatten(1)
+
+    def _architecture(self) -> dict[str, Any]:
+        return {n: one for n, one in self.config["network"].items() if n != "transformers_version"}
 
     def _patch_order(self, images: Tensor) -> dict[str, Tensor]:
         """ViT-MAE shuffles its patches by random noise, unless it is given some."""

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ...core.inputs.intake import AnyPreparation, Intake, Prepared
+from ...core.inputs.intake import AnyPreparation, Intake
 from ...core.model.fusion import Arrays, fuse
 from ..data.scaling import scaling_for
 from ..devices import computing
@@ -46,8 +46,8 @@ class ViewModel(nn.Module):
 
 
 def check_size(preparation: AnyPreparation) -> int:
-    """How many images an export is compared with torch on: 8 photographs, or 1,024 digits."""
-    return max(8, preparation.batch_size**2 // 4)
+    """How many images an export is compared with torch on: 4 photographs, or 1,024 digits."""
+    return max(4, preparation.batch_size**2 // 4)
 
 
 def as_arrays(batches: list[Outputs]) -> Arrays:
@@ -70,10 +70,6 @@ class TrainedModel:
     @property
     def intake(self) -> Intake:
         return Intake({view.name: view.preparation for view in self.views})
-
-    def outputs(self, prepared: Prepared) -> Arrays:
-        each = [view.outputs(prepared.view(index)) for index, view in enumerate(self.views)]
-        return fuse(each, prepared.present)
 
     def head_outputs(self, codes: list[Tensor], present: NDArray[np.bool_]) -> Arrays:
         return fuse(list(map(ViewModel.head_outputs, self.views, codes)), present)

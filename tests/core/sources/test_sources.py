@@ -151,3 +151,7 @@ def test_every_item_of_a_list_keeps_its_row(pile):
     np.save("a.npy", np.ones(3))
     Path("list.txt").write_text("a.npy\ngone.npy\n./a.npy")
     assert open_data("list.txt").ids() == ["a.npy", "gone.npy"]
+
+
+def test_part_of_a_folder_is_still_read_as_files(folder):
+    assert open_data(folder).subset([1, 5]).in_files

@@ -9,9 +9,9 @@ import onnxruntime
 import pytest
 
 from dcspc.core.errors import DeviceError, InputError
+from dcspc.core.model import runtime
 from dcspc.export import export_model
 from dcspc.serve import Labeler, diagnose
-from dcspc.serve.local import runtime
 
 
 @pytest.fixture

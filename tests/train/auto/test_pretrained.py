@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -8,37 +9,82 @@ from sklearn.datasets import load_sample_images
 
 from dcspc.core.annotations.scores import score
 from dcspc.core.errors import InputError
-from dcspc.export import checking, export_model, match_clusters
-from dcspc.serve import Labeler
+from dcspc.core.model.runtime import Runtime
+from dcspc.export import checking, export_model, match_clusters, train_model
+from dcspc.serve import Client, Labeler, Server, diagnose
 from dcspc.train import AutoCluster
-from dcspc.train.networks.pretrained import PretrainedEncoder
 
 
 @pytest.fixture
 def encoded(monkeypatch):
     """How many images the encoder is given in each call."""
-    counts, features = [], PretrainedEncoder.features
-    monkeypatch.setattr(
-        PretrainedEncoder,
-        "features",
-        lambda self, x: counts.append(x.shape[0]) or features(self, x),
-    )
+    counts, run = [], Runtime.run
+
+    def counting(self, inputs, outputs):
+        counts.append(len(inputs) * (inputs.ndim == 4))
+        return run(self, inputs, outputs)
+
+    monkeypatch.setattr(Runtime, "run", counting)
     return counts
 
 
-def test_each_file_is_embedded_once(tiny_encoder, folder, images, tmp_path, encoded):
-    data = shutil.copytree(folder, tmp_path / "data")
+@pytest.fixture(scope="module")
+def frozen_model(tiny_encoder, folder, tmp_path_factory):
+    model = tmp_path_factory.mktemp("frozen") / "model"
+    train_model(AutoCluster(3, encoder=tiny_encoder), folder, model)
+    return model
 
-    def fit(k, run, **settings):
-        encoded.clear()
-        AutoCluster(k, encoder=tiny_encoder, run_dir=tmp_path / run, **settings).fit(data)
-        return sum(encoded) - 1  # loading tries one blank image
 
-    assert fit(3, "a.run") == len(images)
-    assert fit(4, "a.run") == fit(5, "b.run") == 0
-    Image.fromarray(255 - images[0]).save(data / "0/000.png")
-    assert fit(3, "a.run") == 1
-    assert fit(3, "a.run", crop=True) == len(images)
+def test_each_picture_is_encoded_once(
+    tiny_encoder, frozen_model, folder, images, tmp_path, encoded
+):
+    data = shutil.copytree(folder, tmp_path / "copy")
+    for path in data.glob("*/*"):
+        path.rename(path.with_stem(f"renamed {path.stem}"))
+    estimator = AutoCluster(4, encoder=tiny_encoder).fit(data)
+    estimator.transform(images)
+    labeler = Labeler(frozen_model)
+    labeler.label(data)
+    assert (sum(encoded), labeler.reused) == (0, len(images))
+
+    Image.fromarray(255 - images[0]).save(data / "0/renamed 000.png")
+    labeler.label(data)
+    estimator.fit(data)
+    assert sum(encoded) == 1
+
+
+def test_another_encoder_or_precision_has_its_own_features(
+    frozen_model, tiny_encoder, images, tmp_path, monkeypatch
+):
+    other = shutil.copytree(tiny_encoder, tmp_path / "other")
+    (other / "preprocessor_config.json").write_text('{"size": 28, "image_mean": [0, 0, 0]}')
+    fit = AutoCluster(3, encoder=str(other)).fit(images).fit_
+    (view,) = fit.model.views
+    wanted = view.outputs(view.preparation.prepare_all(images)[0])["embedding"]
+    np.testing.assert_allclose(fit.outputs["embedding"], wanted, atol=1e-3)
+
+    monkeypatch.setattr(checking, "LEAST_AGREEMENT", 0.9)  # an untrained encoder has no margins
+    export_model(frozen_model, tmp_path / "int8", images, precision="int8")
+    labeler = Labeler(tmp_path / "int8")
+    labeler.label(images[:50])
+    assert not labeler.reused
+
+
+def test_no_label_depends_on_the_store(frozen_model, tiny_encoder, images, tmp_path, monkeypatch):
+    def results():
+        fit = AutoCluster(3, encoder=tiny_encoder).fit(images).fit_
+        labels = Labeler(frozen_model).label(images, embeddings=True)
+        return fit.outputs["scores"], labels.embedding, labels.confidence
+
+    warm = results()
+    monkeypatch.setenv("DCSPC_CACHE", str(tmp_path))
+    with Server(frozen_model, port=0) as server, Client(server.address) as client:
+        np.testing.assert_allclose(client.embed(images), warm[1], atol=1e-6)
+    diagnose(frozen_model)
+    assert not os.listdir(tmp_path)
+    for part in (images[:1], images[5:8], images[::7]):  # other batches and threads fill a part
+        Labeler(frozen_model, threads=4).label(part)
+    np.testing.assert_equal(results(), warm)
 
 
 def test_the_model_folder_needs_no_encoder_folder(tiny_encoder, images, tmp_path):
@@ -58,7 +104,7 @@ def test_an_int8_label_does_not_depend_on_its_batch(tiny_encoder, images, tmp_pa
     monkeypatch.setattr(checking, "LEAST_AGREEMENT", 0.9)  # an untrained encoder has no margins
     estimator = AutoCluster(3, encoder=tiny_encoder).fit(images)
     export_model(estimator, tmp_path / "model", precision="int8")
-    labeler = Labeler(tmp_path / "model")
+    labeler = Labeler(tmp_path / "model", feature_store=False)
     np.testing.assert_array_equal(labeler.embed(images[:20])[:1], labeler.embed(images[:1]))
 
 
@@ -89,4 +135,4 @@ def test_retraining_is_matched_without_embedding_again(tiny_encoder, images, tmp
     np.testing.assert_allclose(recoded, old.fit_.outputs["embedding"], atol=1e-3)
     encoded.clear()
     assert match_clusters(new, tmp_path / "model", images).kept
-    assert sum(encoded) == 1
+    assert not encoded

@@ -164,6 +164,13 @@ def test_a_sample_is_fitted_and_the_rest_predicted(quick, digits):
     assert np.sum(estimator.labels_ >= 0) == 200
 
 
+def test_an_unreadable_image_outside_the_sample_gets_no_cluster(quick, images):
+    estimator = quick("kmeans", max_images=100)
+    clusters = estimator.fit_predict([*[b"damaged"] * 20, *images])
+    assert set(range(20)) - set(estimator.fit_.roster.rows)
+    assert (set(clusters[:20]), set(clusters[20:])) == ({-1}, {0, 1, 2})
+
+
 def test_a_set_too_large_for_memory_trains_the_same(quick, fitted, images, tmp_path, monkeypatch):
     memory = psutil.virtual_memory()._replace(available=1000)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)

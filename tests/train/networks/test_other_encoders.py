@@ -12,11 +12,11 @@ import torch
 import transformers
 
 from dcspc.core.errors import InputError, ModelError
-from dcspc.export import check_exportable, export_model, load_model, train_model, trial
+from dcspc.export import check_exportable, export_model, load_model, train_model
 from dcspc.serve import Labeler
 from dcspc.train import AutoCluster
 from dcspc.train.clustering import neighbours
-from dcspc.train.networks import encoder_files
+from dcspc.train.networks import encoder_files, frozen_graph
 from dcspc.train.networks.pretrained import PretrainedEncoder
 
 SIZES = {
@@ -59,9 +59,10 @@ def test_what_cannot_be_exported_is_refused_before_training(saved, folder, tmp_p
     estimator = AutoCluster(3, encoder=saved("vit"))
     check_exportable(estimator)
     with monkeypatch.context() as patch:
-        patch.setattr(trial, "LARGEST_GRAPH", 1000)
+        patch.setattr(frozen_graph, "LARGEST_GRAPH", 1000)
         with pytest.raises(ModelError, match="2 GiB"):
             check_exportable(estimator)
+    monkeypatch.setenv("DCSPC_CACHE", str(tmp_path / "cache"))  # without the graph from above
     features = PretrainedEncoder.features  # ONNX has no singular values
     monkeypatch.setattr(
         PretrainedEncoder,
@@ -71,6 +72,8 @@ def test_what_cannot_be_exported_is_refused_before_training(saved, folder, tmp_p
     with pytest.raises(ModelError, match="nothing was trained"):
         train_model(estimator, folder, tmp_path / "model")
     assert not hasattr(estimator, "labels_")
+    clusters = estimator.fit(folder).labels_  # in torch, for use in Python alone
+    np.testing.assert_array_equal(estimator.predict(folder), clusters)
 
 
 def test_messages_name_the_cause(saved, tiny_encoder, images, tmp_path, monkeypatch, capsys):
@@ -90,18 +93,21 @@ def test_messages_name_the_cause(saved, tiny_encoder, images, tmp_path, monkeypa
 
 
 def test_the_default_encoder_is_pinned(tiny_encoder, monkeypatch):
-    asked = []
-    monkeypatch.setattr(
-        huggingface_hub,
-        "snapshot_download",
-        lambda name, revision, **_: asked.append((name, revision)) or tiny_encoder,
-    )
+    asked = set()
+    for call, path in (("snapshot_download", ""), ("hf_hub_download", "/config.json")):
+        monkeypatch.setattr(
+            huggingface_hub,
+            call,
+            lambda name, *_, revision, path=path, **__: (
+                asked.add((name, revision)) or tiny_encoder + path
+            ),
+        )
     for name in (encoder_files.DEFAULT_NAME, "some/other@v2"):
         PretrainedEncoder.load(name, None)
-    assert asked == [
+    assert asked == {
         ("facebook/dinov2-small", encoder_files.DEFAULT_REVISION),
         ("some/other", "v2"),
-    ]
+    }
 
 
 def test_a_programs_own_tf32_switches_are_set_aside_and_put_back(images, tmp_path):

@@ -1,4 +1,4 @@
-"""One view's encoder and head as an ONNX graph."""
+"""A torch module as an ONNX graph."""
 
 import logging
 import warnings
@@ -10,23 +10,22 @@ import numpy as np
 import onnx
 import torch
 
-from ..core.errors import ModelError, first_line
-from ..train.devices import set_for_now
-from ..train.networks.head import Outputs
-from ..train.networks.view_model import ViewModel
+from ...core.errors import ModelError, first_line
+from ...core.inputs.intake import AnyPreparation
+from ..devices import set_for_now
+from .head import Outputs
 
 # Fixed, so that the exporter's release does not decide which runtimes can load a model.
 OPSET = 18
 IR_VERSION = 8
 
 
-def trace(view: ViewModel) -> onnx.ModelProto:
-    how = view.preparation
+def trace(network: torch.nn.Module, how: AnyPreparation, output: str) -> onnx.ModelProto:
     example = torch.from_numpy(np.zeros((2, *how.shape), how.dtype))  # 1 would fix the batch
     try:
         with quietly(), _plain_tf32_switches():
             program = torch.onnx.export(
-                view,
+                network,
                 (example,),
                 dynamic_shapes=({0: torch.export.Dim("N")},),
                 opset_version=OPSET,
@@ -40,7 +39,7 @@ def trace(view: ViewModel) -> onnx.ModelProto:
             "Choose another --encoder, or upgrade torch and onnxscript."
         ) from error
     assert program is not None
-    _name_the_ends(program.model.graph, [how.input_name, *Outputs._fields])
+    _name_the_ends(program.model.graph, [how.input_name, output])
     model: onnx.ModelProto = program.model_proto
     model.ir_version = IR_VERSION
     # The exporter's notes hold stack traces, with the paths of the machine that trained.
@@ -60,7 +59,7 @@ def trace(view: ViewModel) -> onnx.ModelProto:
 def _name_the_ends(graph: Any, names: list[str]) -> None:
     """Inner values are named after their operators, so CLIP has an `embedding` of its own."""
     for value in (*graph.initializers.values(), *(one for node in graph for one in node.outputs)):
-        if value.name in names:
+        if value.name in (*names, *Outputs._fields):  # a head may be joined on
             value.name += "_inner"
     for value, name in zip((*graph.inputs, *graph.outputs), names, strict=True):
         value.name = name

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import re
 import threading
 from importlib import metadata
@@ -11,9 +12,9 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from ...core.errors import DeviceError, InputError, ModelError, first_line
-from ...core.inputs.intake import AnyPreparation
-from ...core.model.manifest import Manifest
+from ..errors import DeviceError, InputError, ModelError, first_line
+from ..inputs.intake import AnyPreparation
+from .manifest import Precision
 
 DeviceName = Literal["auto", "cpu", "cuda"]
 
@@ -27,6 +28,8 @@ INSTALL_CUDA = (
 )
 CUDA_CALLS = 2  # at one time. They fill a GPU, and each holds activations of its own.
 CUDA_BATCHES = (1, 4, 16)  # times the CPU's
+# Below this, a call is too short to share among threads, so each thread takes its own batch.
+SMALL_IMAGE_PIXELS = 64 * 64
 
 _NO_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate")
 _cuda_turn = threading.Semaphore(CUDA_CALLS)  # for all models, which share the GPU
@@ -41,21 +44,24 @@ class CudaUnusableError(Exception):
 class Runtime:
     """Runs one graph. `run` may be called from several threads at once."""
 
+    trial: list[NDArray[Any]]  # all its outputs for `pattern`
+
     def __init__(
         self,
         graph: bytes,
         preparation: AnyPreparation,
         device: str,
         threads: int,
-        manifest: Manifest,
+        precision: Precision = "fp32",
+        one_image_a_call: bool = False,
     ) -> None:
         if device not in ("auto", "cpu", "cuda"):
             raise InputError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
-        self._preparation, self._one_image_a_call = preparation, manifest.one_image_a_call
+        self._preparation, self._one_image_a_call = preparation, one_image_a_call
         self.reason, self.remedy = "as asked", ""
         if device != "cpu":
             try:
-                if manifest.precision == "int8":  # it would report CUDA, and run on the CPU
+                if precision == "int8":  # it would report CUDA, and run on the CPU
                     raise CudaUnusableError(
                         "CUDA lacks most operators of an int8 model", "export it in fp16 or fp32"
                     )
@@ -71,7 +77,7 @@ class Runtime:
         try:
             self._sessions = {preparation.batch_size: _session(graph, [CPU], threads)}
             self.device, self.batch_size = "cpu", preparation.batch_size
-            self.run(self._blanks(1), ["cluster"])
+            self.trial = self._run(self.batch_size, pattern(preparation), None)
         except Exception as error:  # onnxruntime's errors share no base class
             raise ModelError(
                 f"onnxruntime cannot run the model ({first_line(error)}). "
@@ -108,7 +114,7 @@ class Runtime:
                 ) from error
         return [result[:count] for result in results]
 
-    def _run(self, size: int, inputs: NDArray[Any], outputs: list[str]) -> Any:
+    def _run(self, size: int, inputs: NDArray[Any], outputs: list[str] | None) -> Any:
         return self._sessions[size].run(outputs, {self._preparation.input_name: inputs})
 
     def _blanks(self, count: int) -> NDArray[Any]:
@@ -128,7 +134,7 @@ class Runtime:
                     # Without CUDA the session is built on the CPU, and raises nothing.
                     if self._sessions[size].get_providers()[0] != CUDA:
                         break
-                    self._run(size, self._blanks(size), ["cluster"])
+                    self.trial = self._run(size, pattern(self._preparation, size), None)
                 else:
                     self.device, self.batch_size = "cuda", size
                     self.reason = "the CUDA provider passed a test run"
@@ -140,6 +146,21 @@ class Runtime:
         missing = re.search(r"Failed to load (\S+?):?\s", printed.getvalue())
         cause = f"{missing[1]} was not found" if missing else "onnxruntime found no usable GPU"
         raise CudaUnusableError(cause, INSTALL_CUDA)
+
+
+def pattern(preparation: AnyPreparation, count: int = 1) -> NDArray[Any]:
+    """Always the same noise."""
+    values = np.random.default_rng(0).integers(0, 256, preparation.shape)
+    return values[None].repeat(count, 0).astype(preparation.dtype)
+
+
+def is_large(preparation: AnyPreparation) -> bool:
+    return preparation.kind == "image" and math.prod(preparation.shape[:2]) > SMALL_IMAGE_PIXELS
+
+
+def threads_a_call(preparation: AnyPreparation, cores: int) -> int:
+    """Threads that help with a call cut its latency, but slow a full load, so there are few."""
+    return max(1, cores // 2) if is_large(preparation) else 1
 
 
 def cause_of(error: Exception) -> str:

@@ -1,31 +1,15 @@
-"""Smaller graphs: the encoder in fp16 or int8. The head stays in fp32."""
+"""A smaller graph, with the encoder in int8. The head stays in fp32."""
 
-import copy
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import onnx
 from numpy.typing import NDArray
-from torch import Tensor
 
-from ..train.networks.head import Outputs
-from ..train.networks.view_model import ViewModel
-from .tracing import quietly, trace
+from ..train.networks.tracing import quietly
 
 CALIBRATION_BATCH = 16
-
-
-class _HalfView(ViewModel):
-    def forward(self, inputs: Tensor) -> Outputs:
-        outputs: Outputs = self.head(self.encoder(self.scaling(inputs).half()).float())
-        return outputs
-
-
-def to_fp16(view: ViewModel) -> bytes:
-    half = _HalfView(view.name, view.preparation, copy.deepcopy(view.encoder).half(), view.head)
-    half.scaling = view.scaling
-    return trace(half).SerializeToString()
 
 
 def to_int8(graph: bytes, inputs: NDArray[Any]) -> tuple[bytes, bool]:

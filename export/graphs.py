@@ -1,0 +1,60 @@
+"""A view's ONNX graph: its traced encoder, with the head joined on."""
+
+import copy
+
+import onnx
+from torch import Tensor, nn
+
+from ..core.model.stored_encoder import FEATURES
+from ..train.networks.frozen_graph import PixelsToFeatures, frozen_graph
+from ..train.networks.pretrained import PretrainedEncoder
+from ..train.networks.tracing import trace
+from ..train.networks.view_model import ViewModel
+from .head_graph import head_graph
+
+
+class _InputsToCodes(nn.Module):
+    def __init__(self, view: ViewModel, half: bool) -> None:
+        super().__init__()
+        self.scaling, self._half = view.scaling, half
+        self.encoder = copy.deepcopy(view.encoder).half() if half else view.encoder
+        self.eval()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        scaled = self.scaling(inputs)
+        codes: Tensor = self.encoder(scaled.half() if self._half else scaled)
+        return codes.float()
+
+
+def whole_graph(view: ViewModel, half: bool = False) -> bytes:
+    """With `half`, the encoder is in fp16. A frozen one's features stay an output, the last."""
+    model = _encoder_graph(view, half)
+    head = onnx.compose.add_prefix_graph(
+        _head_graph(view).graph, "head/", rename_inputs=False, rename_outputs=False
+    )
+    graph = model.graph
+    graph.node.extend(head.node)
+    graph.initializer.extend(head.initializer)
+    outputs = [*head.output, *(one for one in graph.output if one.name == FEATURES)]
+    graph.ClearField("output")
+    graph.output.extend(outputs)
+    return model.SerializeToString()
+
+
+def head_alone(view: ViewModel) -> bytes | None:
+    """What labels a frozen encoder's stored features."""
+    is_frozen = isinstance(view.encoder, PretrainedEncoder)
+    return _head_graph(view).SerializeToString() if is_frozen else None
+
+
+def _encoder_graph(view: ViewModel, half: bool) -> onnx.ModelProto:
+    if not isinstance(encoder := view.encoder, PretrainedEncoder):
+        return trace(_InputsToCodes(view, half), view.preparation, "embedding")
+    if half:
+        return trace(PixelsToFeatures(copy.deepcopy(encoder).half()), view.preparation, FEATURES)
+    return onnx.load_from_string(frozen_graph(encoder, view.preparation))
+
+
+def _head_graph(view: ViewModel) -> onnx.ModelProto:
+    is_frozen = isinstance(view.encoder, PretrainedEncoder)
+    return head_graph(view.head, view.encoder.get_buffer("centre") if is_frozen else None)

@@ -1,0 +1,89 @@
+"""`Head` in ONNX's own words, since tracing takes seconds. Every export compares the two."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import numpy_helper, parser
+from torch import Tensor
+
+from ..train.networks.head import Head
+from ..train.networks.tracing import IR_VERSION, OPSET
+
+_CENTRING = """
+    offset = Sub(features, centre)
+    length = ReduceL2(offset, last_axis)
+    divisor = Max(length, tiny)
+    embedding = Div(offset, divisor)
+"""
+_KERNELS = {
+    "softmax": "cost = Identity(scaled)",
+    "student": "spread = Add(scaled, one)  cost = Log(spread)",
+}
+_HEAD = """
+    own_lengths = ReduceSumSquare(embedding, last_axis)
+    both_lengths = Add(own_lengths, centroid_lengths)
+    products = MatMul(embedding, doubled_centroids)
+    differences = Sub(both_lengths, products)
+    distances = Relu(differences)
+
+    scaled = Div(distances, temperature)
+    {kernel}
+    logits = Sub(bias, cost)
+    each_centroid = Shape(logits)
+    owners = Expand(centroid_cluster, each_centroid)
+    count = Shape <end = 1> (logits)
+    each_cluster = Concat <axis = 0> (count, n_clusters)
+    lowest = Expand(minus_infinity, each_cluster)
+    best = ScatterElements <axis = 1, reduction = "max"> (lowest, owners, logits)
+    scores = Softmax <axis = 1> (best)
+    cluster = ArgMax <axis = 1, keepdims = 0> (scores)
+    confidence = ReduceMax <keepdims = 0> (scores, last_axis)
+
+    least = ReduceMin <keepdims = 0> (distances, last_axis)
+    nearest = Sqrt(least)
+    outlier_score = Div(nearest, outlier_distance)
+"""
+
+
+def head_graph(head: Head, centre: Tensor | None) -> onnx.ModelProto:
+    """From `features` if there is a centre to take from them, and else from `embedding`."""
+    size, k = head.centroids.shape[1], head.n_clusters
+    model = parser.parse_model(f"""
+        <ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>
+        head (float[N, {size}] {"embedding" if centre is None else "features"}) => (
+            int64[N] cluster, float[N] confidence, float[N, {k}] scores,
+            float[N, {size}] embedding, float[N] outlier_score
+        ) {{
+            {"" if centre is None else _CENTRING}
+            {_HEAD.format(kernel=_KERNELS[head.kernel])}
+        }}
+    """)
+    constants = {
+        "centre": centre,
+        "centroid_lengths": head.centroids.square().sum(1),
+        "doubled_centroids": 2 * head.centroids.T,
+        "centroid_cluster": head.centroid_cluster,
+        "bias": head.bias,
+        "outlier_distance": head.outlier_distance,
+        "temperature": float(head.temperature),
+        "n_clusters": [k],
+        "last_axis": [1],
+        "one": 1.0,
+        "tiny": 1e-12,
+        "minus_infinity": -np.inf,
+    }
+    used = {name for node in model.graph.node for name in node.input}
+    model.graph.initializer.extend(
+        numpy_helper.from_array(_as_array(value), name)
+        for name, value in constants.items()
+        if name in used
+    )
+    return model
+
+
+def _as_array(value: object) -> NDArray[Any]:
+    """In the two types that the graph uses."""
+    array = np.asarray(value)
+    return array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
