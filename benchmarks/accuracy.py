@@ -3,22 +3,20 @@
 import jobs
 import lanes
 import numpy as np
-import paper
 from common import arguments, print_table
 
 SMALL = ["usps", "mnist_test", "chars74k_digits", "coil20", "fashion_mnist_test"]
 PHOTOS = ["flowers", "neu_defects"]
 SEEDS = dict.fromkeys(SMALL + PHOTOS, (0, 1, 2)) | {"mnist": (0,)}
 ABLATED = ["usps", "coil20", "fashion_mnist_test"]
-STAGES = ["descriptor", "contrastive", "graph", "centroids", "fine-tuning"]
+STAGES = list(jobs.ABLATIONS)
 CLASS_ORDERS = ["0123456789", "9876543210", "3816402957", "7250918463"]
 
 
 def main_jobs():
-    wanted = {
-        "dcspc-augment-1": paper.job("dcspc-augment", 1),
-        "ddc-usps": (jobs.peer, "usps", "ddc"),
-    }
+    wanted = {"ddc-usps": (jobs.peer, "usps", "ddc")}
+    # The slowest by far, so it starts early.
+    wanted["dcspc-augment-usps"] = (jobs.command, "usps", 0, "--method", "dcspc", "--augment")
     for seed in range(3):
         wanted |= {
             f"auto-{name}-{seed}": (jobs.command, name, seed)
@@ -27,7 +25,7 @@ def main_jobs():
         }
     wanted["auto-mnist-7000"] = (jobs.command, "mnist", 0, "--max-images", 7000)
     wanted |= {f"k-means-{name}": (jobs.peer, name, "k-means") for name in SMALL}
-    return wanted | {f"umap-{name}": (jobs.peer, name, "umap") for name in SMALL[:2]}
+    return wanted | {f"umap-{name}": (jobs.peer, name, "umap") for name in SMALL}
 
 
 def main_tables(results):
@@ -43,7 +41,7 @@ def main_tables(results):
     own = ["ACC", "Worst seed", "NMI", "Surer half", "Confidence at 0, 1, 10, 50, 100%"]
     print_table(["Set", *own, "k-means", "UMAP + GMM", "ClustPy DDC"], rows)
     timed = [
-        "dcspc-augment-1",
+        "dcspc-augment-usps",
         "ddc-usps",
         *(f"auto-{name}-0" for name in SEEDS),
         "auto-mnist-7000",
@@ -72,7 +70,8 @@ def further_jobs():
 
 def main():
     options = arguments(__doc__, ["main", "further", "ablation"])
-    results = lanes.run(options.data, main_jobs())  # the other parts start from its checkpoints
+    # The other parts start from these runs' checkpoints.
+    results = lanes.run(options.data, main_jobs())
     main_tables(results)
     if "further" in options.only:
         print_table(["Check", "Result"], lanes.run(options.data, further_jobs()).items())

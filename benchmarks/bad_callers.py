@@ -8,18 +8,19 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 
 import grpc
-from common import print_table
+from common import TINY, print_table
 from PIL import Image
 
 from dcspc.protos import labeler_pb2 as pb
 from dcspc.serve.server.allocator import reuse_large_blocks
 
 ASSIGN, WATCH = "/dcspc.v1.Labeler/Assign", "/grpc.health.v1.Health/Watch"
-MEBIBYTE = 2**20
+CUT = 20 if TINY else 1  # of the sides and the sizes
+MEBIBYTE = 2**20 // CUT
 
 
 def png(mode, width, height):
-    Image.new(mode, (width, height)).save(file := io.BytesIO(), "PNG")
+    Image.new(mode, (width // CUT or 1, height // CUT or 1)).save(file := io.BytesIO(), "PNG")
     return file.getvalue()
 
 

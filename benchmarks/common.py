@@ -2,40 +2,63 @@
 
 import argparse
 import gzip
+import io
+import os
 import platform
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 
 import numpy as np
 import psutil
 from PIL import Image
 
+from dcspc.cli.main import app
 from dcspc.core.machine import usable_cores
 from dcspc.core.sources.reader import open_data
 
 HERE = Path(__file__).resolve().parent
-WORK = HERE / "work"
+WORK = Path(os.environ.get("BENCHMARK_WORK") or HERE / "work").resolve()
+# The tests run each script on a few images, briefly and without peers. Its figures mean nothing.
+TINY = bool(os.environ.get("BENCHMARK_TINY"))
+BRIEF = {"pretrain_epochs": 2, "epochs": 1, "batch_size": 16, "hidden_sizes": (64,)} if TINY else {}
 DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")  # from dataset-fashion-mnist
 DCSPC = [sys.executable, "-m", "dcspc.cli"]
 
 
-def arguments(description, parts=(), seeds=(), can_run_all=False):
+def arguments(description, parts=(), seeds=(), flags=None):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder of public sets: see docs/benchmarks.md")
     if parts:
         parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     if seeds:
         parser.add_argument("--seeds", nargs="+", type=int, default=seeds)
-    if can_run_all:
-        parser.add_argument("--all", action="store_true", help="also what is left to a GPU")
+    for flag, meaning in (flags or {}).items():
+        parser.add_argument(f"--{flag}", action="store_true", help=meaning)
     found = parser.parse_args()
     WORK.mkdir(exist_ok=True)
+    use_store("shared")
     print(f"{platform.machine()} {platform.system()}, {usable_cores()} cores", flush=True)
     return found
+
+
+def use_store(name):
+    """One apart from the user's, for this process and those that it starts."""
+    os.environ["DCSPC_CACHE"] = str(WORK / "caches" / name)
+
+
+def new_estimator(method, k, **settings):
+    from dcspc.train import METHODS  # the serving benchmarks stay free of torch
+
+    known = METHODS[method]().get_params()
+    return METHODS[method](k, **{n: one for n, one in BRIEF.items() if n in known} | settings)
+
+
+def brief_options():
+    return ["--pretrain-epochs", 1, "--epochs", 1, "--set", "batch_size=16"] * TINY
 
 
 def has_set(data, name):
@@ -54,6 +77,12 @@ def load(data, name):
         return arrays["images"], arrays["labels"]
 
 
+def shuffled(data, name, seed):
+    images, classes = load(data, name)
+    order = np.random.default_rng(seed).permutation(len(classes))
+    return images[order], classes[order]
+
+
 def _from_debian(kind, header_bytes):
     """The 60,000 for training, and then the 10,000 for testing."""
     paths = (DEBIAN_FASHION / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k"))
@@ -62,7 +91,10 @@ def _from_debian(kind, header_bytes):
 
 
 def dcspc(*words):
-    return subprocess.run([*DCSPC, *map(str, words)], check=True, capture_output=True, text=True)
+    """An untimed command, in this process. Returns its messages."""
+    with redirect_stderr(said := io.StringIO()):
+        app(list(map(str, words)), standalone_mode=False)
+    return said.getvalue()
 
 
 def measured(command):
@@ -76,7 +108,7 @@ def measured(command):
                 for one in (process, *process.children(recursive=True)):
                     status = Path(f"/proc/{one.pid}/status").read_text()
                     peaks[one.pid] = int(status.split("VmHWM:")[1].split()[0])
-            time.sleep(0.25)
+            time.sleep(0.05)
         log.seek(0)
         said = log.read()
     if process.returncode:
@@ -102,9 +134,9 @@ def small_model(data, seed=0):
 
 
 def photo_model(data):
-    folder = WORK / "models" / "auto-flowers-0"
+    folder = WORK / "photo-model"
     if not folder.exists():
-        dcspc("train", data / "flowers", "-k", 5, "-o", folder)
+        dcspc("train", data / "flowers", "-k", 5, "-o", folder, *brief_options())
     return folder
 
 
@@ -115,6 +147,13 @@ def as_pngs(images, folder, names=None):
             path.parent.mkdir(parents=True, exist_ok=True)
             Image.fromarray(image).save(path)
     return folder
+
+
+def peer_command(method, *words):
+    """In a tiny run, k-means stands in for the peers that would have to be installed."""
+    if TINY or method == "k-means":
+        return [sys.executable, HERE / "peers.py", "k-means", *words]
+    return [peer_python("peers", "clustpy==0.0.3", "umap-learn"), HERE / "peers.py", method, *words]
 
 
 def peer_python(name, *requirements):

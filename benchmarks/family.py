@@ -3,7 +3,7 @@
 import time
 
 import numpy as np
-from common import HERE, WORK, load, measured, peer_python
+from common import TINY, WORK, load, measured, new_estimator, peer_command, shuffled
 from sklearn.cluster import SpectralClustering
 from sklearn.mixture import GaussianMixture
 
@@ -11,10 +11,9 @@ from dcspc.core.annotations.scores import score
 from dcspc.core.model.model_folder import run_folder
 from dcspc.export import export_model
 from dcspc.serve import Labeler
-from dcspc.train import METHODS
 
 MODELS = WORK / "models"
-EQUAL_EPOCHS = {"pretrain_epochs": 30, "epochs": 15}
+EQUAL_EPOCHS = {"pretrain_epochs": 1 if TINY else 30, "epochs": 1 if TINY else 15}
 EXAMPLES_A_CLASS = 10
 
 
@@ -23,14 +22,14 @@ def exported_clusters(estimator, name, data):
     return Labeler(MODELS / name, "cpu").label(data).cluster
 
 
-def method(data, name, set_name, seed, which, settings, quarter=False):
+def method(data, name, set_name, seed, which, settings, quarter, shuffle):
     """With `quarter`, a quarter of the epochs in batches of a quarter the size: as many steps."""
-    images, classes = load(data, set_name)
+    images, classes = shuffled(data, set_name, seed) if shuffle else load(data, set_name)
     k = None if which == "ddc" else len(set(classes))
     if which == "sdec":  # as many random pairs as there are images
         ends = np.random.default_rng(seed).integers(len(classes), size=(len(classes), 2))
         settings = settings | {"pairs": [(a, b, classes[a] == classes[b]) for a, b in ends]}
-    estimator = METHODS[which](k, random_state=seed, run_dir=run_folder(MODELS / name))
+    estimator = new_estimator(which, k, random_state=seed, run_dir=run_folder(MODELS / name))
     estimator.set_params(**settings)
     if quarter:
         whole = estimator.recorded_settings()
@@ -42,8 +41,8 @@ def method(data, name, set_name, seed, which, settings, quarter=False):
     return score(classes, clusters)._asdict() | {"k": estimator.n_clusters_, "epochs": epochs}
 
 
-def baseline(data, name, set_name, seed, which):
-    images, classes = load(data, set_name)
+def baseline(data, name, set_name, seed, which, shuffle):
+    images, classes = shuffled(data, set_name, seed) if shuffle else load(data, set_name)
     k, pixels = len(set(classes)), images.reshape(len(images), -1) / 127.5 - 1
     if which == "gmm":
         found = GaussianMixture(k, random_state=seed)
@@ -55,7 +54,7 @@ def baseline(data, name, set_name, seed, which):
 def beside_clustpy(data, name, seed, which):
     """One after the other on one core, each from nothing and with no early stop."""
     images, classes = load(data, "usps")
-    estimator = METHODS[which](10, random_state=seed, device="cpu", **EQUAL_EPOCHS)
+    estimator = new_estimator(which, 10, random_state=seed, device="cpu", **EQUAL_EPOCHS)
     if "tolerance" in estimator.get_params():
         estimator.set_params(tolerance=0.0)
     started = time.perf_counter()
@@ -63,9 +62,8 @@ def beside_clustpy(data, name, seed, which):
     seconds = time.perf_counter() - started
     ours = score(classes, exported_clusters(estimator, name, images))._asdict()
 
-    python, found = peer_python("peers", "clustpy==0.0.3", "umap-learn"), WORK / f"{name}.npy"
-    words = which, data / "usps.npz", found, seed, *EQUAL_EPOCHS.values()
-    said = measured([python, HERE / "peers.py", *words])[2]
+    words = data / "usps.npz", (found := WORK / f"{name}.npy"), seed, *EQUAL_EPOCHS.values()
+    said = measured(peer_command(which, *words))[2]
     theirs = score(classes, np.load(found))._asdict()
     return [ours | {"seconds": seconds}, theirs | {"seconds": float(said.split()[-1])}]
 
@@ -82,8 +80,8 @@ def guided(data, name, seed):
     others = ~np.isin(np.arange(len(classes)), rows)
     found = {}
     for kind, examples in (("unguided", None), ("guided", {row: classes[row] for row in rows})):
-        estimator = METHODS["auto"](
-            10, examples=examples, random_state=seed, run_dir=run_folder(MODELS / name)
+        estimator = new_estimator(
+            "auto", 10, examples=examples, random_state=seed, run_dir=run_folder(MODELS / name)
         )
         clusters = exported_clusters(estimator.fit(images), name, images)[others]
         found[kind] = score(classes[others], clusters).acc

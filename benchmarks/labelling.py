@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 from common import (
     DCSPC,
+    TINY,
     WORK,
     arguments,
     as_pngs,
@@ -26,9 +27,11 @@ from dcspc.core.inputs.images import Preparation
 from dcspc.core.machine import usable_cores
 from dcspc.core.parallel import ordered_map
 from dcspc.core.sources.reader import open_data
+from dcspc.core.sources.source import spread
 from dcspc.serve import Client, Labeler, label_to_files
 
-ROUNDS = 3
+ROUNDS = 1 if TINY else 3
+FILE_COUNTS = (200,) if TINY else (100_000, 1_000_000)
 
 
 def seconds(work, *given):
@@ -66,7 +69,7 @@ def limit(labeler, model, paths):
 
 
 def against_the_limit(name, model, source):
-    labeler, paths = Labeler(model, "cpu"), source.take(range(len(source)))
+    labeler, paths = Labeler(model, "cpu", feature_store=False), source.take(range(len(source)))
 
     def one_round(client):
         next(labeler.stream(source))  # start-up aside: idle decoding workers have ended
@@ -93,9 +96,8 @@ def pngs(data):
 
 
 def photos(data):
-    against_the_limit(
-        "Photographs", photo_model(data), open_data(data / "flowers").subset(range(0, 640, 10))
-    )
+    flowers = open_data(data / "flowers")
+    against_the_limit("Photographs", photo_model(data), flowers.subset(spread(len(flowers), 64)))
 
 
 def memory(data):
@@ -103,7 +105,7 @@ def memory(data):
         sorted(as_pngs(load(data, "mnist")[0][:30_000], WORK / "pngs").glob("*/*")),
         [],
     )
-    for count in (100_000, 1_000_000):
+    for count in FILE_COUNTS:
         folder = WORK / f"links-{count}"
         for row, path in zip(range(0 if folder.exists() else count), itertools.cycle(originals)):
             if row % 1000 == 0:
@@ -118,7 +120,10 @@ def memory(data):
 
 def large_jpegs(data):
     (WORK / "large").mkdir(exist_ok=True)
-    paths, random = [WORK / "large" / f"{row}.jpg" for row in range(24)], np.random.default_rng(0)
+    paths, random = (
+        [WORK / "large" / f"{row}.jpg" for row in range(1 if TINY else 24)],
+        np.random.default_rng(0),
+    )
     for path, small in zip(paths, load(data, "flowers")[0], strict=False):
         if not path.exists():  # grain brings the file to a camera's size
             grainy = np.asarray(Image.open(small).resize((4000, 3000))) + random.normal(
@@ -140,23 +145,21 @@ def large_jpegs(data):
 
 def precisions(data):
     digits = WORK / "models" / "auto-mnist_test-0"  # from accuracy.py
-    for model, images in ((digits, data / "mnist_test.npz"), (photo_model(data), data / "flowers")):
-        for precision in ("fp16", "int8"):
-            said = dcspc(
-                "export",
-                model,
-                images,
-                "-o",
-                WORK / "smaller",
-                "--precision",
-                precision,
-                "--replace",
-            ).stderr
-            print(f"{images.name}: {said.splitlines()[-2]}", flush=True)
+    cases = [(photo_model(data), data / "flowers"), (digits, data / "mnist_test.npz")]
+    exports = list(itertools.product(cases, ("fp16", "int8")))
+    for (model, images), precision in exports[: 1 if TINY else None]:
+        words = "-o", WORK / "smaller", "--precision", precision, "--replace"
+        print(
+            f"{images.name}: {dcspc('export', model, images, *words).splitlines()[-2]}", flush=True
+        )
 
 
-if __name__ == "__main__":
+def main():
     parts = {part.__name__: part for part in (pngs, photos, memory, large_jpegs, precisions)}
     options = arguments(__doc__, parts)
     for part in options.only:
         parts[part](options.data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,11 +1,12 @@
 """Runs jobs side by side, each with one thread on a core of its own. Finished ones are kept."""
 
+import inspect
 import json
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
 
-from common import WORK
+from common import TINY, WORK
 
 RESULTS = WORK / "results"
 
@@ -13,6 +14,8 @@ RESULTS = WORK / "results"
 def run(data, jobs):
     """`jobs` maps a name to (function, *arguments). Returns each name's result."""
     RESULTS.mkdir(exist_ok=True)
+    if TINY:
+        return _one_of_each(data, jobs)
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
     context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
     free = context.Queue()
@@ -21,6 +24,15 @@ def run(data, jobs):
     with ProcessPoolExecutor(len(cores), context, _take_core, (free,)) as pool:
         started = {name: pool.submit(_once, data, name, *job) for name, job in jobs.items()}
         return {name: future.result() for name, future in started.items()}
+
+
+def _one_of_each(data, jobs):
+    """Each function's first job runs, and its result stands for the others'."""
+    firsts, results = {}, {}
+    for name, (function, *arguments) in jobs.items():
+        inspect.signature(function).bind(data, name, *arguments)
+        results[name] = _once(data, firsts.setdefault(function, name), function, *arguments)
+    return results
 
 
 def _take_core(free):

@@ -5,12 +5,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+from common import TINY
+
 CGROUPS = Path("/sys/fs/cgroup")
 
 
 @contextmanager
 def memory_cap(size):
     """Call `enter` in the child. `peak` is the most that it has held, in bytes."""
+    if TINY:  # which must not need root
+        yield SimpleNamespace(enter=None, peak=lambda: 0)
+        return
     memberships = (
         line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()
     )

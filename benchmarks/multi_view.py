@@ -4,15 +4,13 @@ import time
 
 import lanes
 import numpy as np
-import torch
-from common import arguments, load, print_table
+from common import arguments, load, new_estimator, print_table
 from family import MODELS, exported_clusters
 
 from dcspc.core.annotations.scores import score
 from dcspc.core.model.model_folder import run_folder
-from dcspc.core.progress import Progress
-from dcspc.train import METHODS, SDMVC
 from dcspc.train.data.training_set import TrainingSet
+from dcspc.train.engine.context import Context
 from dcspc.train.engine.runner import Run
 
 PUBLISHED = {
@@ -63,7 +61,7 @@ def method(data, name, set_name, seed, which, knows_k=True):
     views, classes = load_views(data, set_name)
     folder = None if which == "auto" else run_folder(MODELS / name)  # `auto` is timed cold
     k = len(set(classes)) if knows_k else None
-    estimator = METHODS[which](k, random_state=seed, run_dir=folder)
+    estimator = new_estimator(which, k, random_state=seed, run_dir=folder)
     started = time.perf_counter()
     estimator.fit(views)
     seconds = time.perf_counter() - started
@@ -80,8 +78,8 @@ def published_seconds(views, device):
     """From a few epochs of each view, on the same core and straight after `auto`."""
     arrays = [one[..., None] if one.ndim == 3 else np.float32(one) for one in views.values()]
     arrays = [np.ascontiguousarray(one) for one in arrays]
-    run = Run(TrainingSet(arrays, torch.device(device)), 0, False, None, Progress())
-    timed = SDMVC(pretrain_epochs=TIMED_EPOCHS, batch_size=PUBLISHED_BATCH)
+    run = Run(TrainingSet(arrays, device), Context(0, device))
+    timed = new_estimator("sdmvc", None, pretrain_epochs=TIMED_EPOCHS, batch_size=PUBLISHED_BATCH)
     started = time.perf_counter()
     for view in range(len(arrays)):
         timed.pretrain(run, view)

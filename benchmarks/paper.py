@@ -9,6 +9,7 @@ from paper_cells import ALL_SEEDS, SWEEPS, SWEPT_SETS, Cell, ablation_row, print
 from published import ABLATION, SETS, TABLE_3, TABLE_4
 
 PARTS = ("methods", "ablation", "clustpy", "guided", "sweeps")
+FLAGS = {"all": "also what is left to a GPU", "shuffle": "shuffle the rows anew for each seed"}
 BESIDE_CLUSTPY = ("dec", "idec", "dcn", "dkm")
 # Without a GPU, these get a quarter of the schedule, and the larger sets are left out.
 QUARTERED = {
@@ -24,7 +25,7 @@ def cells_to_run(parts, everything):
     if "methods" in parts:
         cells += [Cell(row, one) for row, sets in (TABLE_3 | TABLE_4).items() for one in sets]
     if not everything:
-        cells = [one for one in cells if one.set_name in ("usps", "coil20") or one in QUARTERED]
+        cells = [one for one in cells if one.set_name in ("usps", "coil20") or one[:2] in QUARTERED]
     if "ablation" in parts:
         sets = SETS if everything else ["usps"]
         cells += [Cell(ablation_row(switches), one) for switches in ABLATION for one in sets]
@@ -45,7 +46,7 @@ def run_cells(data, cells, seeds, everything):
         for cell in cells:
             pretrains = cell.row in ("sae", "cae", "aspc-augment", "dcspc-augment")
             if has_set(data, cell.set_name) and pretrains == is_first:
-                quarter = not everything and cell in QUARTERED
+                quarter = not everything and cell[:2] in QUARTERED
                 jobs |= {cell.name(seed, quarter): cell.job(seed, quarter) for seed in seeds}
         lanes.run(data, jobs)
 
@@ -76,10 +77,13 @@ def guided_table(data, seeds):
 
 def main():
     everything = torch.cuda.is_available()
-    options = arguments(__doc__, PARTS, seeds=ALL_SEEDS if everything else [0], can_run_all=True)
+    options = arguments(__doc__, PARTS, seeds=ALL_SEEDS if everything else [0], flags=FLAGS)
     everything |= options.all
-    run_cells(options.data, cells_to_run(options.only, everything), options.seeds, everything)
-    print_paper_tables()
+    cells = [
+        one._replace(shuffle=options.shuffle) for one in cells_to_run(options.only, everything)
+    ]
+    run_cells(options.data, cells, options.seeds, everything)
+    print_paper_tables(options.shuffle)
     if "guided" in options.only:
         guided_table(options.data, options.seeds)
     if "clustpy" in options.only:

@@ -17,15 +17,17 @@ ALL_SEEDS = range(5)
 class Cell(NamedTuple):
     row: str
     set_name: str
+    shuffle: bool = False  # the rows, anew for each seed
 
     def name(self, seed, quarter):
-        return f"paper-{self.row}-{self.set_name}{'-quarter' * quarter}-{seed}"
+        variant = "-quarter" * quarter + "-shuffled" * self.shuffle
+        return f"paper-{self.row}-{self.set_name}{variant}-{seed}"
 
     def job(self, seed, quarter):
         if self.row in ("gmm", "spectral"):
-            return family.baseline, self.set_name, seed, self.row
+            return family.baseline, self.set_name, seed, self.row, self.shuffle
         method, _, variant = self.row.partition("-")
-        return family.method, self.set_name, seed, method, _settings(variant), quarter
+        return family.method, self.set_name, seed, method, _settings(variant), quarter, self.shuffle
 
     def results(self):
         """Of every seed that has been run, at the whole schedule if any has; and which it was."""
@@ -71,11 +73,11 @@ def shown(cell, paper=(), scores=("acc", "nmi")):
     return ours + (f" vs {' / '.join(f'{one:.3f}' for one in paper)}" if paper else "")
 
 
-def print_paper_tables():
+def print_paper_tables(shuffle):
     print("\nEach cell is our mean (seeds behind it) vs the paper's.")
     for title, table in (("Table 3: ACC / NMI", TABLE_3), ("Table 4: ACC / NMI", TABLE_4)):
         rows = [
-            [row, *(shown(Cell(row, one), paper) for one, paper in sets.items())]
+            [row, *(shown(Cell(row, one, shuffle), paper) for one, paper in sets.items())]
             for row, sets in table.items()
         ]
         print_table([title, *next(iter(table.values()))], rows)
@@ -84,7 +86,11 @@ def print_paper_tables():
             [
                 *("yes" if digit == "1" else "no" for digit in switches),
                 *(
-                    shown(Cell(ablation_row(switches), one), paper[one], ("acc", "nmi", "ari"))
+                    shown(
+                        Cell(ablation_row(switches), one, shuffle),
+                        paper[one],
+                        ("acc", "nmi", "ari"),
+                    )
                     for one in sets
                 ),
             ]
@@ -95,7 +101,7 @@ def print_paper_tables():
         )
     for number, (name, sweep) in enumerate(SWEEPS.items(), 3):
         rows = [
-            [str(value), *(shown(Cell(row, one)) for one in SWEPT_SETS[name])]
+            [str(value), *(shown(Cell(row, one, shuffle)) for one in SWEPT_SETS[name])]
             for value, row in sweep.items()
         ]
         print_table([f"Figure {number}, ACC / NMI: {name}", *SWEPT_SETS[name]], rows)

@@ -6,6 +6,7 @@ import time
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
 
 method, source, target, *numbers = sys.argv[1:]
 with np.load(source) as arrays:
@@ -13,12 +14,12 @@ with np.load(source) as arrays:
     k = len(set(arrays["labels"]))
 
 if method == "k-means":
-    clusters = KMeans(k, n_init=4, random_state=0).fit_predict(pixels)
+    peer = KMeans(k, n_init=4, random_state=0)
 elif method == "umap":
     from umap import UMAP
 
-    codes = UMAP(n_neighbors=20, n_components=k, min_dist=0, random_state=0).fit_transform(pixels)
-    clusters = GaussianMixture(k, random_state=0).fit_predict(codes)
+    mixture = GaussianMixture(k, n_init=10, random_state=0)
+    peer = make_pipeline(UMAP(n_neighbors=10, n_components=k, min_dist=0, random_state=0), mixture)
 else:
     import torch
 
@@ -35,7 +36,7 @@ else:
         seed, pretrain_epochs, epochs = map(int, numbers)
         settings = {"pretrain_epochs": pretrain_epochs, "clustering_epochs": epochs}
         peer = getattr(deep, method.upper())(k, random_state=seed, device="cpu", **settings)
-    started = time.perf_counter()
-    clusters = peer.fit(pixels).labels_
-    print(f"\nSeconds: {time.perf_counter() - started}", file=sys.stderr)
+started = time.perf_counter()
+clusters = peer.fit_predict(pixels)
+print(f"\nSeconds: {time.perf_counter() - started}", file=sys.stderr)
 np.save(target, clusters)

@@ -1,21 +1,20 @@
 """Ways of reading for a pretrained encoder: black bars, and images of many bands."""
 
 import numpy as np
-from common import WORK, arguments, load, print_table
+from common import TINY, WORK, arguments, load, new_estimator, print_table
 from PIL import Image, ImageOps
 from sklearn.decomposition import PCA
 
 from dcspc.core.annotations.scores import score
-from dcspc.train import AutoCluster
-from dcspc.train.networks.pretrained import DEFAULT_NAME
+from dcspc.train.networks.encoder_files import DEFAULT_NAME
 
-COUNT, SIDE = 300, 112
+COUNT, SIDE = 300, 16 if TINY else 112
 SETS = ("flowers", "piles/eurosat", "piles/blood-cells")
 SCREENS = (16 / 9, 9 / 16, 1, 21 / 9)
 
 
 def accuracy(images, classes, seed, **settings):
-    estimator = AutoCluster(len(set(classes)), random_state=seed, **settings)
+    estimator = new_estimator("auto", len(set(classes)), random_state=seed, **settings)
     return score(classes, estimator.fit(images).labels_).acc
 
 
@@ -34,14 +33,14 @@ def letterboxed(path, row, random):
 
 def bars(data, seeds):
     (WORK / "bars").mkdir(exist_ok=True)
-    rows, run = [], WORK / "bars.run"  # its cache holds the plain pictures' embeddings
+    rows = []
     for seed in seeds:
         random = np.random.default_rng(seed)
         paths, classes = load(data, "flowers")
         order = random.permutation(len(paths))
         plain, classes = paths[order].tolist(), classes[order]
         half = [letterboxed(one, row, random) if row % 2 else one for row, one in enumerate(plain)]
-        rows.append([seed, *(accuracy(one, classes, seed, run_dir=run) for one in (plain, half))])
+        rows.append([seed, *(accuracy(one, classes, seed) for one in (plain, half))])
     rows.append(["mean", *np.mean([row[1:] for row in rows], 0).tolist()])
     print_table(["Seed", "Plain", "Half letterboxed"], rows)
 
@@ -86,9 +85,9 @@ def projected(bands):
 
 def bands(data, seeds):
     """No set in DATA has bands, so each pile is put together from real pictures."""
-    rows, settings = [], {"encoder": DEFAULT_NAME, "size": SIDE}
+    rows, settings = [], {"encoder": "cae" if TINY else DEFAULT_NAME, "size": SIDE}
     for make in (spectrum, stains, one_foreign):
-        for name in SETS:
+        for name in SETS[: 1 if TINY else None]:
             found = []
             for seed in seeds:
                 random = np.random.default_rng(seed)
@@ -102,8 +101,12 @@ def bands(data, seeds):
     print_table(["Bands", "Pictures", "In threes", "Projected"], rows)
 
 
-if __name__ == "__main__":
+def main():
     parts = {part.__name__: part for part in (bars, bands)}
     options = arguments(__doc__, parts, seeds=[0, 1, 2])
     for part in options.only:
         parts[part](options.data, options.seeds)
+
+
+if __name__ == "__main__":
+    main()

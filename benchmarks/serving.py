@@ -14,16 +14,29 @@ from contextlib import ExitStack, contextmanager
 import grpc
 import numpy as np
 import onnxruntime
-from common import HERE, WORK, arguments, load, peer_python, print_table, small_model, start_server
+from common import (
+    HERE,
+    TINY,
+    WORK,
+    arguments,
+    load,
+    peer_python,
+    print_table,
+    small_model,
+    start_server,
+)
 
 from dcspc.core.machine import usable_cores
 from dcspc.protos import inference_pb2, labeler_pb2
 from dcspc.serve import Client
 from dcspc.serve.wire.messages import pack_pixels
 
-SECONDS, ROUNDS = 2, 9  # the servers take turns, so that a slow moment is slow for all
-PEER_ROUNDS = 2  # MLServer's workers end by hanging, once enough callers have hung up
+SECONDS, ROUNDS = ("100ms", 1) if TINY else ("2s", 9)  # the servers take turns
+PEER_ROUNDS = (
+    0 if TINY else 2
+)  # MLServer's workers end by hanging, once enough callers have hung up
 INFER = "/inference.GRPCInferenceService/ModelInfer"
+CUT = 40 if TINY else 1  # of each count of calls
 ASSIGN = "/dcspc.v1.Labeler/Assign"
 MLSERVER_SETTINGS = {
     "in-process": ({"parallel_workers": 0}, {}, usable_cores()),
@@ -82,7 +95,7 @@ def bare_rate(model, pixels):
         session = onnxruntime.InferenceSession(
             model / "model.onnx", options, ["CPUExecutionProvider"]
         )
-        batches = [{"images": pixels[:size]}] * (20_000 // size)
+        batches = [{"images": pixels[:size]}] * (20_000 // size // CUT)
         with ThreadPoolExecutor(usable_cores() // inner) as pool:
             started = time.perf_counter()
             list(pool.map(session.run, [None] * len(batches), batches))
@@ -90,7 +103,7 @@ def bare_rate(model, pixels):
     return max(rates)
 
 
-def client_rate(address, pixels, callers=4, calls=40):
+def client_rate(address, pixels, callers=4, calls=40 // CUT):
     """Through the Python `Client`, which shares the cores with the server."""
 
     def call(client):
@@ -147,11 +160,13 @@ def mlserver(model, server_settings, model_settings, threads):
 def one_round(model, pixels, ours, peers):
     """Images a second with 32 callers, their p99, and images a second in requests of 256."""
 
-    def measure(address, method, request, batches=160):
+    def measure(address, method, request, batches=160 // CUT):
         singles = h2load(address, method, request(pixels[:1]), 32)
         return *singles, 256 * h2load(address, method, request(pixels), 4, calls=batches)[0]
 
-    stream = h2load(ours, f"{ASSIGN}Stream", assign_request(pixels[:1]), 1, 10_000, calls=1)[0]
+    stream = h2load(ours, f"{ASSIGN}Stream", assign_request(pixels[:1]), 1, 10_000 // CUT, calls=1)[
+        0
+    ]
     return {
         "bare onnxruntime": (np.nan, np.nan, bare_rate(model, pixels)),
         "dcspc, Python Client": (np.nan, np.nan, client_rate(ours, pixels)),
@@ -172,6 +187,7 @@ def main():
         peers = {
             name: stack.enter_context(mlserver(model, *settings))
             for name, settings in MLSERVER_SETTINGS.items()
+            if PEER_ROUNDS
         }
         rounds = [one_round(model, pixels, ours, peers) for _ in range(PEER_ROUNDS)]
         rounds += [one_round(model, pixels, ours, {}) for _ in range(ROUNDS - PEER_ROUNDS)]

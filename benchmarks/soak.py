@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import grpc
 import numpy as np
 import psutil
-from common import HERE, WORK, arguments, load, print_table, small_model, start_server
+from common import HERE, TINY, WORK, arguments, load, print_table, small_model, start_server
 from memory_cap import memory_cap
 from PIL import Image
 
@@ -21,12 +21,16 @@ from dcspc.serve import Labeler
 
 SECONDS, SWAPS, IMAGES_A_REQUEST = 300, 10, 128
 QUIET_SECONDS, CROWDED_SECONDS, CAP_BYTES, TOKEN = 60, 120, 10**9, "soak"
+CASES, WARM_UP = 64, 300  # different requests, and how many are sent to find the capacity
+if TINY:
+    SECONDS, SWAPS, IMAGES_A_REQUEST, CASES, WARM_UP = 1, 2, 8, 4, 20
+    QUIET_SECONDS = CROWDED_SECONDS = 0.3
 
 
 def make_requests(images, models):
     """Each request, with the labels that each model must give it."""
     labelers, cases = [Labeler(model, "cpu") for model in models], []
-    for number, part in enumerate(images[: 64 * IMAGES_A_REQUEST].reshape(64, -1, 28, 28)):
+    for number, part in enumerate(np.split(images[: CASES * IMAGES_A_REQUEST], CASES)):
         files = []
         for image in part:
             Image.fromarray(image).save(file := io.BytesIO(), "PNG")
@@ -64,8 +68,8 @@ async def overload(address, server, cases, models, link):
 
     async with grpc.aio.insecure_channel(address) as channel:
         stub, started = LabelerStub(channel), time.monotonic()
-        await asyncio.gather(*map(send, range(300)))
-        rate = 2 * 300 / (time.monotonic() - started)
+        await asyncio.gather(*map(send, range(WARM_UP)))
+        rate = 2 * WARM_UP / (time.monotonic() - started)
         async with asyncio.TaskGroup() as group:
             started = time.monotonic()
             for number in range(total := int(rate * SECONDS)):
@@ -151,7 +155,7 @@ def beside_bad_callers(cases, models):
             return asyncio.run(ordinary_callers(address, cases, seconds, rate))
 
         try:
-            rate = measure(10) / 2
+            rate = measure(QUIET_SECONDS / 6) / 2
             rows = [["Alone", *measure(QUIET_SECONDS, rate)]]
             with bad_callers(address) as steady:
                 rows.append(["Beside the bad callers", *measure(CROWDED_SECONDS, rate)])

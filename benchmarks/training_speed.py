@@ -1,23 +1,24 @@
 """Training images a second, beside a plain PyTorch loop with a DataLoader over the same network."""
 
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
 import torch
-from common import arguments, load, print_table
+from common import TINY, arguments, load, print_table
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
-from dcspc.core.progress import Progress
 from dcspc.train import CAE
 from dcspc.train.data.training_set import TrainingSet
 from dcspc.train.devices import choose_device, has_fast_bfloat16
+from dcspc.train.engine.context import Context
 from dcspc.train.engine.runner import Run
 from dcspc.train.networks.conv_autoencoder import ConvAutoencoder
 
-IMAGES, ROUNDS = 6144, 5
+IMAGES, ROUNDS = 6144, 1 if TINY else 5
 
 
 def plain(images, device):
@@ -35,9 +36,8 @@ def plain(images, device):
 
 
 def ours(images, device):
-    run = Run(
-        TrainingSet([images[..., None]], device), 0, has_fast_bfloat16(device), None, Progress()
-    )
+    context = Context(0, device, has_fast_bfloat16(device))
+    run = Run(TrainingSet([images[..., None]], device), context)
     CAE(pretrain_epochs=1).pretrain(run)
 
 
@@ -50,7 +50,12 @@ def rate(loop, images, device):
 def main():
     data, (device, _), rows = arguments(__doc__).data, choose_device("auto"), []
     # Each loop has a process of its own, so that neither warms the allocator for the other.
-    pools = {loop: ProcessPoolExecutor(1, get_context("spawn")) for loop in (plain, ours)}
+    apart = (
+        ThreadPoolExecutor
+        if TINY
+        else partial(ProcessPoolExecutor, mp_context=get_context("spawn"))
+    )
+    pools = {loop: apart(1) for loop in (plain, ours)}
     for name in ("usps", "mnist_test"):
         images = load(data, name)[0][:IMAGES]
         rates = np.array(
