@@ -1,4 +1,4 @@
-"""Every value that was tuned for `auto`. Layer sizes are not here: stored weights fix those."""
+"""The values that were tuned for `auto`. Layer sizes are not here: stored weights fix those."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
