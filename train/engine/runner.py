@@ -1,5 +1,6 @@
 """The training loop that every method shares. It owns seeding, progress and checkpoints."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -22,6 +23,8 @@ from .tensor_files import digest
 
 CHECKPOINT_EVERY_SECONDS = 5.0
 ESTIMATE_AFTER_SECONDS = 3.0
+
+log = logging.getLogger("dcspc")
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -64,7 +67,7 @@ class Run:
         self.generator = torch.Generator()
         self.curves: dict[str, list[float]] = {}
         self.key = digest([data.fingerprint, self.seed, self.bfloat16, data.device.type])
-        self._remarks: list[str] = []
+        self._remarks: list[tuple[str, bool]] = []
         self._rows = torch.arange(len(data), device=data.device)
         self._started = time.monotonic()
         self._estimated = False
@@ -86,10 +89,10 @@ class Run:
             places = torch.searchsorted(rows, self.everything.first_copies)
             self.guidance = self._all_guidance.moved(places.cpu().numpy())
 
-    def remark(self, text: str) -> None:
+    def remark(self, text: str, is_warning: bool = False) -> None:
         """A finding, which is said again when its step is resumed from."""
-        self._remarks.append(text)
-        self.progress.say(text)
+        self._remarks.append((text, is_warning))
+        (log.warning if is_warning else self.progress.say)(text)
 
     def record(self) -> dict[str, Any]:
         """What the steps so far have left here."""
@@ -97,8 +100,8 @@ class Run:
 
     def go_on_from(self, record: dict[str, Any]) -> None:
         self.key, self.curves = record["key"], record["curves"]
-        for text in record["remarks"][len(self._remarks) :]:
-            self.remark(text)
+        for remark in record["remarks"][len(self._remarks) :]:
+            self.remark(*remark)
 
     def name_for(self, stage: str, view: int) -> str:
         return f"{stage}-{self._view_names[view]}" if len(self._view_names) > 1 else stage

@@ -14,7 +14,7 @@ from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.losses import mean_squared_error
-from .fine_tuning import FineTuningMethod, ending_at
+from .fine_tuning import FineTuningMethod, as_for_sums, ending_at
 
 FIRST_COUNT = 100.0  # the codes that a centroid counts as having seen, so that it starts steady
 K_MEANS_EVERY = 10  # epochs
@@ -27,11 +27,12 @@ class DCN(FineTuningMethod):
     method: ClassVar[str] = "dcn"
 
     epochs: NonNegativeInt = 50
-    gamma: NonNegativeFloat = 0.5
+    gamma: NonNegativeFloat | None = None  # None is the authors': code size / input size
 
     def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
         (network,), centroids = found.autoencoders, groups.start()
         counts = torch.full_like(centroids[:, 0], FIRST_COUNT)
+        gamma = as_for_sums(found, run) if self.gamma is None else self.gamma
 
         def step(batch: Batch) -> Tensor:
             with run.autocast():
@@ -40,7 +41,7 @@ class DCN(FineTuningMethod):
                 clean = network.encoder(batch.views[0]) if self.augment else codes
                 now = nearest(clean, centroids)
                 follow(centroids, counts, clean, now)
-            return (rebuilding + self.gamma * mean_squared_error(codes, centroids[now])).mean()
+            return (rebuilding + gamma * mean_squared_error(codes, centroids[now])).mean()
 
         def refresh(epoch: int) -> bool:
             if (epoch + 1) % K_MEANS_EVERY == 0:

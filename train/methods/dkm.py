@@ -11,7 +11,7 @@ from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.head import squared_distances
-from .fine_tuning import FineTuningMethod, ending_at
+from .fine_tuning import FineTuningMethod, as_for_sums, ending_at
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -22,16 +22,17 @@ class DKM(FineTuningMethod):
 
     epochs: NonNegativeInt = 50
     learning_rate: PositiveFloat = 1e-3
-    gamma: NonNegativeFloat = 0.5
+    gamma: NonNegativeFloat | None = None  # None is the authors': code size / input size
     alpha: PositiveFloat = 1000.0
 
     def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
         (network,), centroids = found.autoencoders, nn.Parameter(groups.start())
+        gamma = as_for_sums(found, run) if self.gamma is None else self.gamma
 
         def step(batch: Batch) -> Tensor:
             with run.autocast():
                 codes, rebuilding = network.codes_and_errors(self._augmented(run, batch.views[0]))
-            return (rebuilding + self.gamma * soft_k_means(codes, centroids, self.alpha)).mean()
+            return (rebuilding + gamma * soft_k_means(codes, centroids, self.alpha)).mean()
 
         run.train(self._stage([network, centroids], step))
         return ending_at([centroids], found, run)

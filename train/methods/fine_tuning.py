@@ -40,6 +40,11 @@ class FineTuningMethod(AutoencoderMethod):
         return self.epochs / 2  # most stop early, or train only the encoder
 
 
+def as_for_sums(found: Representation, run: Run) -> float:
+    """The weight that sets two mean squared errors, of codes and of inputs, in their sums' ratio."""
+    return found.points.shape[1] / run.data.views[0][0].numel()
+
+
 def ending_at(centroids: Sequence[Tensor], found: Representation, run: Run) -> Representation:
     """The trained networks' codes, and for each view a Student-t head on these centroids."""
     heads = [Head.of(own.detach()) for own in centroids]

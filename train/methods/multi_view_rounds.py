@@ -41,18 +41,23 @@ class RoundsMethod(MultiViewMethod):
         """From each view's labels, (V, N). `history` is one number, kept between rounds."""
         return False
 
+    def first_round(self, run: Run, found: Representation, groups: Groups) -> tuple[Tensor, list[Tensor]]:
+        """Its target, and each view's centroids. One k-means gives all, so their clusters agree."""
+        target = sharpened(soft_assignments(found.points, groups.start()))
+        members = functional.one_hot(target.argmax(1), self.k).to(target)
+        sizes = members.sum(0).clamp(min=1)[:, None]
+        return target, [members.T @ one / sizes for one in codes_of(found.autoencoders, run)]
+
+    def after_rounds(self, run: Run, history: Tensor) -> None:
+        """Say what there is to say of how they ended."""
+
     def partition(self, run: Run, found: Representation) -> Groups:
-        """One k-means starts all views, so their clusters agree and no view has to be picked."""
         return Groups.by_k_means(found.points, self.k, run.seed_for("target", 0))
 
     def refine(self, run: Run, found: Representation, groups: Groups) -> Representation:
         networks = found.autoencoders
-        codes = codes_of(networks, run)
-        target = sharpened(soft_assignments(found.points, groups.start()))
-        members = functional.one_hot(target.argmax(1), self.k).to(target)
-        centroids = [
-            nn.Parameter(members.T @ one / members.sum(0).clamp(min=1)[:, None]) for one in codes
-        ]
+        target, starts = self.first_round(run, found, groups)
+        centroids = list(map(nn.Parameter, starts))
         history = torch.zeros(())
 
         def step(batch: Batch) -> Tensor:
@@ -78,6 +83,7 @@ class RoundsMethod(MultiViewMethod):
         stage = self._stage([*networks, *centroids], step, refresh, target=target, history=history)
         stage.steps = self.steps
         run.train(stage)
+        self.after_rounds(run, history)
         return ending_at(centroids, found, run)
 
     def later_epochs(self, run: Run) -> float:

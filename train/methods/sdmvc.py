@@ -6,6 +6,7 @@ from typing import ClassVar
 from pydantic import PositiveInt
 from torch import Tensor
 
+from ..engine.runner import Run
 from ..networks.soft_assignments import sharpened
 from .fine_tuning import Share
 from .multi_view import evened
@@ -18,12 +19,24 @@ class SDMVC(RoundsMethod):
 
     method: ClassVar[str] = "sdmvc"
 
-    aligned: Share = 0.95  # stop once all views give this share of samples one label
-    patience: PositiveInt = 3  # rounds running
+    aligned: Share = 0.9  # stop once all views give this share of samples one label
+    patience: PositiveInt | None = None  # rounds running: 3, or 2 with over three views
 
     def target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
         return sharpened(joint_assignments(evened(codes), self.k, seed))
 
     def is_done(self, labels: Tensor, history: Tensor) -> bool:
         is_aligned = float((labels == labels[0]).all(0).float().mean()) > self.aligned
-        return bool(history.add_(1).mul_(is_aligned) >= self.patience)
+        return bool(history.add_(1).mul_(is_aligned) >= self._patience(len(labels)))
+
+    def after_rounds(self, run: Run, history: Tensor) -> None:
+        if history < (patience := self._patience(len(run.data.views))):
+            run.remark(
+                f"The views did not align: in {self.epochs} rounds they never agreed on "
+                f"{self.aligned:.0%} of the samples {patience} times running. Give more --epochs, "
+                "or leave out a view that agrees with no other.",
+                is_warning=True,
+            )
+
+    def _patience(self, views: int) -> int:
+        return self.patience or (3 if views <= 3 else 2)
