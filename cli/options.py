@@ -34,7 +34,8 @@ Views = Annotated[
 Device = Annotated[DeviceName, Option(help="auto takes CUDA if it works.")]
 Threads = Annotated[int | None, Option(min=1, help="Cores to use. Default: all.")]
 Precision = Annotated[
-    Literal["fp32", "fp16", "int8"], Option(help="Kept only if 99% of labels and outliers agree with fp32.")
+    Literal["fp32", "fp16", "int8"],
+    Option(help="Kept only if 99% of labels and outliers agree with fp32."),
 ]
 ValueRange = Annotated[
     str | None, Option(metavar="LOW,HIGH", help="The values of black and white.")

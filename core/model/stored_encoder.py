@@ -26,7 +26,8 @@ class StoredEncoder:
     out the same, and no label depends on what the store holds.
     """
 
-    def __init__(self, encode: Encode, trial: Features) -> None:
+    def __init__(self, encode: Encode, trial: Features, batch_size: int) -> None:
+        self.batch_size = batch_size  # that `encode` does best with
         self._encode, self._size, self.key = encode, len(trial), trial.tobytes()
         self.store = FeatureStore()
         self.reused = 0  # pictures that were not encoded
@@ -35,7 +36,8 @@ class StoredEncoder:
     @classmethod
     def of(cls, runtime: Runtime) -> Self:
         """The features must be the graph's last output."""
-        return cls(lambda pixels: runtime.run(pixels, [FEATURES])[FEATURES], runtime.trial[-1][0])
+        trial, size = runtime.trial[-1][0], runtime.batch_size
+        return cls(lambda pixels: runtime.run(pixels, [FEATURES])[FEATURES], trial, size)
 
     def __call__(self, pixels: Pixels) -> Features:
         keys = [hashlib.sha256(np.ascontiguousarray(one).data).digest() for one in pixels]

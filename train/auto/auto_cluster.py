@@ -1,7 +1,7 @@
 """The default method: DCSPC's model, started from groups found in a neighbour graph."""
 
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Annotated, Any, ClassVar
 
 import torch
@@ -11,7 +11,7 @@ from ..clustering.head_fitting import finish_head, neighbours_agreement, place_c
 from ..data.guidance import Examples
 from ..data.inspection import Seen
 from ..engine.context import Context
-from ..engine.estimator import Clusterer
+from ..engine.estimator import Clusterer, Start
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
@@ -85,10 +85,12 @@ class AutoCluster(Clusterer):
                 views[index] = replace(view, codes=encoder.encode(run.everything, index), head=head)
         return replace(found, views=views)
 
-    def fit_head(self, found: Representation, groups: Groups, seed: int) -> list[Head]:
+    def fit_head(
+        self, found: Representation, groups: Groups, seed: int, start: Start = ()
+    ) -> list[Head]:
         heads = []
-        for index, view in enumerate(found.views):
-            heads.append(deepcopy(view.head) or self._centroids_for(found, index, groups, seed))
+        for index, (view, head) in enumerate(zip_longest(found.views, start)):
+            heads.append(head or self._centroids_for(found, index, groups, seed))
             has, places = found.members(index)
             codes, clusters = view.codes[places], groups.cluster[has]
             finish_head(heads[-1], codes, clusters, groups.agreement[index], self.recipe.head)
@@ -97,6 +99,8 @@ class AutoCluster(Clusterer):
     def _centroids_for(self, found: Representation, view: int, groups: Groups, seed: int) -> Head:
         has, places = found.members(view)
         codes, clusters = found.views[view].codes[places], groups.cluster[has]
+        if isinstance(found.views[view].network, UnitEncoder):
+            codes[:, -1] = 0  # strangeness has no say in a label
         return place_centroids(codes, clusters, groups.count, seed, self.recipe.head)
 
 

@@ -36,13 +36,12 @@ def represent_views(run: Run, schedule: Schedule, recipe: Recipe) -> Representat
     if trained:
         train_on_neighbours(run, trained, described, schedule, recipe)
     encoders = scratch | run.frozen
-    coded = [ViewCodes(encoders[v], encoders[v].encode(data, v), looks[v]) for v in views]
+    codes = [scratch[view].encode(data, view) if view in scratch else looks[view] for view in views]
+    coded = [ViewCodes(encoders[view], codes[view], looks[view]) for view in views]
 
     # Features describe a sample already. Codes learned from them only splinter the graph.
     pictured = {
-        view: data.spread_out(coded[view].codes, view)[rows]
-        for view in trained
-        if data.is_images(view)
+        view: data.spread_out(codes[view], view)[rows] for view in trained if data.is_images(view)
     }
     if not pictured:
         return Representation(coded, data.present, rows, described, useful=useful)

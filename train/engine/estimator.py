@@ -1,7 +1,9 @@
 """A fit, step by step. A method supplies the steps."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from ...core.sources.reader import Data, open_data
@@ -17,6 +19,8 @@ from .runner import Run
 from .samples import ViewPlan, load
 from .saved_steps import SavedSteps
 
+Start = Sequence[Head | None]
+
 
 @dataclass(repr=False, eq=False)
 class Clusterer(Predictor):
@@ -27,16 +31,15 @@ class Clusterer(Predictor):
         samples = load(open_data(X), self, self.plan, context)
         run = Run(samples.data, context, samples.intake.names, samples.guidance, samples.frozen)
         steps = SavedSteps(run, self.method, self.recorded_settings(), self.saves_steps)
-        found = steps.result(
-            "representation", Representation, lambda: self.represent(run), {"n_clusters", "epochs"}
-        )
+        represent = partial(self.represent, run)
+        found = steps.result("representation", Representation, represent, {"n_clusters", "epochs"})
         run.narrow(found.rows)
-        groups = steps.result("groups", Groups, lambda: self.partition(run, found), {"epochs"})
-        refined = steps.result(
-            "refinement", Representation, lambda: self.refine(run, found, groups), set()
-        )
-        heads = self.fit_head(refined, groups, run.seed)
-        self.fit_ = assemble(self, samples, run, refined, groups, heads)
+        groups = steps.result("groups", Groups, partial(self.partition, run, found), {"epochs"})
+        if found.can_learn:
+            refine = partial(self.refine, run, found, groups)
+            found = steps.result("refinement", Representation, refine, set())
+        heads = self.fit_head(found, groups, run.seed, found.heads)
+        self.fit_ = assemble(self, samples, run, found, groups, heads)
         return self
 
     def plan(self, seen: dict[str, Seen], context: Context) -> dict[str, ViewPlan]:
@@ -56,5 +59,10 @@ class Clusterer(Predictor):
         return found
 
     @abstractmethod
-    def fit_head(self, found: Representation, groups: Groups, seed: int) -> list[Head]:
-        """One for each view. It reads no image and searches no neighbours, so it is quick."""
+    def fit_head(
+        self, found: Representation, groups: Groups, seed: int, start: Start = ()
+    ) -> list[Head]:
+        """One for each view. It reads no image and searches no neighbours, so it is quick.
+
+        It finishes the heads in `start`, and places the others from the groups' members.
+        """

@@ -27,16 +27,20 @@ from .view_joining import join_views
 class Fit:
     model: TrainedModel
     roster: Roster
-    codes: list[Tensor]  # for each view, of the readable samples that have it
+    representation: Representation  # of the readable samples, after any refining
+    groups: Groups  # that the heads were fitted to, before any renumbering
     checks: list[NDArray[Any]]  # a few prepared inputs of each view, to check an export on
     curves: Curves
-    k_candidates: list[int]
     outputs: Arrays = field(init=False)  # of the readable samples
     clusters: NDArray[np.int64] = field(init=False)  # for every sample of the source
     quality: Quality = field(init=False)
 
     def __post_init__(self) -> None:
         self._apply_heads()
+
+    @property
+    def codes(self) -> list[Tensor]:
+        return [view.codes for view in self.representation.views]
 
     def drawn_outputs(self) -> Arrays:
         """An unreadable sample has another's, for its error to blank."""
@@ -77,8 +81,7 @@ def assemble(
         recorded["encoder"] = encoder.config["name"]  # not a path of this machine
     views = join_views(samples.intake, found.views, heads, samples.data)
     model = TrainedModel(views, settings.method, recorded, run.seed, [], [])
-    codes = [view.codes for view in found.views]
-    fit = Fit(model, samples.roster, codes, samples.checks, run.curves, groups.k_candidates)
+    fit = Fit(model, samples.roster, found, groups, samples.checks, run.curves)
     clusters = fit.outputs["cluster"]
     model.names = guidance.cluster_names(clusters, heads[0].n_clusters)
     fit.quality = judge(model, found.views, samples.data, clusters, guidance)

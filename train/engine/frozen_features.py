@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 import torch
 
+from ...core.cache import code_key
 from ...core.errors import DeviceError, ModelError
 from ...core.inputs.images import Preparation
 from ...core.inputs.intake import AnyPreparation, Prepared
@@ -32,7 +33,7 @@ from ..networks.view_model import TrainedModel, ViewModel
 ESTIMATE_AFTER_SECONDS = 3.0
 BATCHES_ON_A_GPU = 8
 
-_DECODED_BY = ("dcspc", "pillow", "pillow-heif", "tifffile", "imagecodecs")
+_DECODED_BY = ("numpy", "pillow", "pillow-heif", "tifffile", "imagecodecs")
 # Apart from the encoders, which get pickled and copied.
 _running: WeakKeyDictionary[PretrainedEncoder, StoredEncoder] = WeakKeyDictionary()
 
@@ -41,8 +42,8 @@ def embed(
     source: Source, preparation: Preparation, encoder: PretrainedEncoder, progress: Progress
 ) -> Loaded:
     """The images' features. Files are also looked up by their bytes, which spares decoding them."""
-    stored, cores = _stored(encoder, preparation), usable_cores()
-    versions = " ".join(map(metadata.version, _DECODED_BY))
+    stored, cores = _stored(encoder, preparation, progress), usable_cores()
+    versions = [code_key("core.decoding", "core.inputs"), *map(metadata.version, _DECODED_BY)]
     maker = f"{versions} {preparation.model_dump_json()}".encode() + stored.key
 
     def look_up(chunk: Chunk) -> list[tuple[bytes, bytes | None]]:
@@ -67,7 +68,7 @@ def embed(
         stored.store.put(maker, of_files)
         return len(rows)
 
-    size = preparation.batch_size * (1 if encoder.mean.is_cpu else BATCHES_ON_A_GPU)
+    size = stored.batch_size
     batches = (missing[at : at + size] for at in range(0, len(missing), size))
     work = zip(batches, source.subset(missing).chunks(size), strict=True)
     before, estimated = stored.reused, False
@@ -90,33 +91,32 @@ def outputs_of(model: TrainedModel, prepared: Prepared) -> Arrays:
 def _view_outputs(view: ViewModel, inputs: Pixels) -> Arrays:
     if not isinstance(encoder := view.encoder, PretrainedEncoder):
         return view.outputs(inputs)
-    size = view.preparation.batch_size
+    stored = _stored(encoder, view.preparation, Progress())
+    size = stored.batch_size
     batches = [inputs[at : at + size] for at in range(0, len(inputs) or 1, size)]
-    parts = ordered_map(_stored(encoder, view.preparation), batches, usable_cores())
+    parts = ordered_map(stored, batches, usable_cores())
     features = torch.from_numpy(np.concatenate(list(parts))).to(encoder.centre)
     return view.head_outputs(encoder.centred(features))
 
 
-def _stored(encoder: PretrainedEncoder, preparation: AnyPreparation) -> StoredEncoder:
+def _stored(
+    encoder: PretrainedEncoder, preparation: AnyPreparation, progress: Progress
+) -> StoredEncoder:
     if encoder not in _running:
-        _running[encoder] = _on_onnxruntime(encoder, preparation) or _in_torch(
-            ref(encoder), preparation
-        )
+        threads, device = threads_a_call(preparation, usable_cores()), encoder.mean.device.type
+        try:
+            runtime = Runtime(frozen_graph(encoder, preparation), preparation, device, threads)
+            _running[encoder] = StoredEncoder.of(runtime)
+        except (ModelError, DeviceError) as error:  # no export, or only torch can use the GPU
+            cause = error.__cause__ if isinstance(error, DeviceError) else error
+            progress.say(f"The encoder runs in torch, and not on onnxruntime: {cause}")
+            _running[encoder] = _in_torch(encoder, preparation)
     return _running[encoder]
 
 
-def _on_onnxruntime(
-    encoder: PretrainedEncoder, preparation: AnyPreparation
-) -> StoredEncoder | None:
-    """None if the encoder cannot be exported, or only torch can use the GPU."""
-    with suppress(ModelError, DeviceError):
-        threads, device = threads_a_call(preparation, usable_cores()), encoder.mean.device.type
-        graph = frozen_graph(encoder, preparation)
-        return StoredEncoder.of(Runtime(graph, preparation, device, threads))
-    return None
-
-
-def _in_torch(weakly_held: ref[PretrainedEncoder], preparation: AnyPreparation) -> StoredEncoder:
+def _in_torch(held: PretrainedEncoder, preparation: AnyPreparation) -> StoredEncoder:
+    weakly_held = ref(held)
+    size = preparation.batch_size * (1 if held.mean.is_cpu else BATCHES_ON_A_GPU)
     turn = threading.Lock()  # torch has threads of its own, and its switches are the process's
 
     def encode(pixels: Pixels) -> Features:
@@ -126,7 +126,7 @@ def _in_torch(weakly_held: ref[PretrainedEncoder], preparation: AnyPreparation) 
             images = to_signed(torch.tensor(pixels, device=encoder.mean.device))
             return encoder.features(images).cpu().numpy()
 
-    return StoredEncoder(encode, encode(pattern(preparation))[0])
+    return StoredEncoder(encode, encode(pattern(preparation))[0], size)
 
 
 def _file_key(item: object) -> bytes:

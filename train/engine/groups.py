@@ -1,12 +1,13 @@
 """The groups that a method has found in a representation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from torch import Tensor
+from torch.nn import functional
 
 from ..clustering.centroids import k_means, nearest
-from .runner import Run
+from .representation import Representation
 from .tensor_files import Contents
 
 
@@ -35,11 +36,23 @@ class Groups:
         assert self.centroids is not None
         return self.centroids.clone()
 
+    def centroids_in(self, found: Representation, view: int) -> Tensor:
+        """k-means' own if they lie among that view's codes, and else the members' means."""
+        if self.centroids is not None and len(found.views) == 1:
+            return self.start()
+        has, places = found.members(view)
+        members = functional.one_hot(self.cluster)[has].float()
+        return members.T @ found.views[view].codes[places] / members.sum(0).clamp(min=1)[:, None]
+
+    def edited(self, cluster: Tensor) -> Self:
+        """With other members, for `fit_head`. Clusters are numbered without gaps."""
+        return replace(self, cluster=cluster, centroids=None)
+
     def to_contents(self) -> Contents:
         tensors = {name: one for name, one in vars(self).items() if isinstance(one, Tensor)}
         return Contents(tensors, {n: one for n, one in vars(self).items() if n not in tensors})
 
     @classmethod
-    def from_contents(cls, contents: Contents, run: Run) -> Self:
+    def from_contents(cls, contents: Contents, frozen: object) -> Self:
         fields: dict[str, Any] = contents.facts | contents.tensors
         return cls(**fields)

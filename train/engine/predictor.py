@@ -54,9 +54,9 @@ class Predictor(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
 
     @property
     def k_candidates_(self) -> list[int]:
-        if not fit_of(self).k_candidates:
+        if not fit_of(self).groups.k_candidates:
             raise AttributeError("k was given, so it was not estimated.")
-        return fit_of(self).k_candidates
+        return fit_of(self).groups.k_candidates
 
     @property
     def cluster_centers_(self) -> Any:

@@ -1,5 +1,7 @@
 """What a method has made of the samples, before or after it knows their groups."""
 
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -12,7 +14,7 @@ from ..networks.encoder import Encoder
 from ..networks.head import Head
 from ..networks.kinds import network_from
 from ..networks.pretrained import PretrainedEncoder
-from .runner import Run
+from .runner import built
 from .tensor_files import Contents, nested, under
 
 
@@ -47,6 +49,15 @@ class Representation:
     def autoencoders(self) -> list[Autoencoder]:
         return [view.network for view in self.views if isinstance(view.network, Autoencoder)]
 
+    @property
+    def heads(self) -> list[Head | None]:
+        """Copies of those that the networks were trained towards."""
+        return [deepcopy(view.head) for view in self.views]
+
+    @property
+    def can_learn(self) -> bool:
+        return not all(isinstance(view.network, PretrainedEncoder) for view in self.views)
+
     def members(self, view: int) -> tuple[Tensor, Tensor]:
         """Which of `rows` have the view, and where those are among its codes."""
         has = self.present[self.rows, view]
@@ -77,10 +88,10 @@ class Representation:
         return Contents(tensors, facts)
 
     @classmethod
-    def from_contents(cls, contents: Contents, run: Run) -> Self:
+    def from_contents(cls, contents: Contents, frozen: Mapping[int, Encoder]) -> Self:
         tensors, facts = contents
         views = [
-            _view_from(under(str(index), tensors), configs, run.frozen.get(index), run)
+            _view_from(under(str(index), tensors), configs, frozen.get(index))
             for index, configs in enumerate(facts["views"])
         ]
         whole = tensors["present"], tensors["rows"], tensors["points"]
@@ -88,11 +99,12 @@ class Representation:
 
 
 def _view_from(
-    tensors: dict[str, Tensor], configs: dict[str, Any], frozen: Encoder | None, run: Run
+    tensors: dict[str, Tensor], configs: dict[str, Any], frozen: Encoder | None
 ) -> ViewCodes:
-    network = frozen or run.build(lambda: network_from(configs["network"])).eval()
+    device = tensors["codes"].device
+    network = frozen or built(lambda: network_from(configs["network"]), device, seed=0).eval()
     network.load_state_dict(under("network", tensors), strict=not frozen)
-    head = configs["head"] and Head(**configs["head"]).to(run.data.device)
+    head = configs["head"] and Head(**configs["head"]).to(device)
     if head:
         head.load_state_dict(under("head", tensors))
     return ViewCodes(network, tensors["codes"], tensors.get("looks"), head)

@@ -62,7 +62,7 @@ class Run:
         self.guidance = self._all_guidance = guidance or Guidance()
         self.seed, self.bfloat16 = context.seed, context.bfloat16
         self.folder, self.progress = context.folder, context.progress
-        self.frozen, self._view_names = frozen or {}, view_names
+        self.frozen, self.view_names = frozen or {}, view_names
         self.distinct = data.first_copies.unique()
         self.generator = torch.Generator()
         self.curves: dict[str, list[float]] = {}
@@ -104,17 +104,13 @@ class Run:
             self.remark(*remark)
 
     def name_for(self, stage: str, view: int) -> str:
-        return f"{stage}-{self._view_names[view]}" if len(self._view_names) > 1 else stage
+        return f"{stage}-{self.view_names[view]}" if len(self.view_names) > 1 else stage
 
     def seed_for(self, *purpose: object) -> int:
         return seed_for(self.seed, *purpose)
 
     def build(self, make: Callable[[], Network]) -> Network:
-        """A freshly initialised network on the device. The caller's random state is left alone."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self.seed_for("weights"))
-            network = make()
-        return network.to(self.data.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+        return built(make, self.data.device, self.seed_for("weights"))
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.data.device.type, torch.bfloat16, enabled=self.bfloat16)
@@ -199,6 +195,14 @@ class Run:
         left = task.seconds_for(task.total - task.done + stage.later_epochs)
         total = time.monotonic() - self._started + left
         self.progress.say(f"Expected training time: about {duration(total)} in all.")
+
+
+def built(make: Callable[[], Network], device: torch.device, seed: int) -> Network:
+    """A freshly initialised network on the device. The caller's random state is left alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network = make()
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
 def seed_for(seed: int, *purpose: object) -> int:

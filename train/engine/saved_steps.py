@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
 from safetensors import SafetensorError
 
+from ...core.cache import code_key
 from .groups import Groups
 from .representation import Representation
 from .runner import Run
-from .tensor_files import Contents, digest, read_contents, write_contents
+from .tensor_files import Contents, digest, read_contents, read_facts, write_contents
 
 Result = TypeVar("Result", Representation, Groups)
 
@@ -25,7 +25,9 @@ class SavedSteps:
     def __init__(self, run: Run, method: str, settings: dict[str, Any], is_on: bool) -> None:
         self._run, self._settings = run, settings
         self._folder = run.folder / "steps" if is_on and run.folder else None
-        self._key = digest([metadata.version("dcspc"), run.key, method, run.guidance.fingerprint])
+        self._key = digest(
+            [code_key("train"), run.key, run.view_names, run.guidance.fingerprint, method]
+        )
 
     def result(
         self, name: str, kind: type[Result], step: Callable[[], Result], unread: set[str]
@@ -37,7 +39,7 @@ class SavedSteps:
         if path and (saved := self._saved_at(path)):
             run.progress.say(f"Resuming from the saved {name.replace('-', ' ')}.")
             run.go_on_from(saved.facts["run"])
-            return kind.from_contents(Contents(saved.tensors, saved.facts["result"]), run)
+            return kind.from_contents(Contents(saved.tensors, saved.facts["result"]), run.frozen)
         result = step()
         if path:
             tensors, facts = result.to_contents()
@@ -47,6 +49,7 @@ class SavedSteps:
 
     def _saved_at(self, path: Path) -> Contents | None:
         with suppress(FileNotFoundError, SafetensorError):  # the step makes it again
-            if (saved := read_contents(path, self._run.data.device.type)).facts["key"] == self._key:
-                return saved
+            if read_facts(path)["key"] == self._key:
+                saved = read_contents(path, self._run.data.device.type)
+                return saved if saved.facts["key"] == self._key else None  # or just replaced
         return None

@@ -12,6 +12,7 @@ from torch import Tensor
 from ...core.files import replacing
 
 _FACTS = "progress"  # the name in 0.2.0's checkpoints
+_SAME = "same"
 
 
 class Contents(NamedTuple):
@@ -20,17 +21,27 @@ class Contents(NamedTuple):
 
 
 def write_contents(path: Path, contents: Contents) -> None:
-    # safetensors refuses two names for the same memory.
-    tensors = {name: one.detach().clone().contiguous() for name, one in contents.tensors.items()}
+    """A tensor with several names is written once."""
+    firsts: dict[int, str] = {}
+    names = {name: firsts.setdefault(id(one), name) for name, one in contents.tensors.items()}
+    tensors = {name: contents.tensors[name].contiguous() for name in firsts.values()}
+    others = {name: first for name, first in names.items() if name != first}
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as out:
-        out.write(save(tensors, {_FACTS: _as_json(contents.facts)}))
+        out.write(save(tensors, {_FACTS: _as_json(contents.facts), _SAME: _as_json(others)}))
+
+
+def read_facts(path: Path) -> dict[str, Any]:
+    with safe_open(path, "pt") as file:
+        return dict(json.loads(file.metadata()[_FACTS]))
 
 
 def read_contents(path: Path, device: str = "cpu") -> Contents:
     with safe_open(path, "pt", device) as file:
         # Copied, since on Windows a file cannot be replaced while it is mapped.
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        others = json.loads(file.metadata().get(_SAME, "{}"))
+        tensors |= {name: tensors[first] for name, first in others.items()}
         return Contents(tensors, json.loads(file.metadata()[_FACTS]))
 
 

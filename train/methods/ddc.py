@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from ...core.errors import TrainingError
 from ..clustering.density_peaks import density_peaks
 from ..clustering.head_fitting import HeadRules, finish_head, neighbours_agreement, place_centroids
+from ..engine.estimator import Start
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run, seed_for
@@ -61,7 +62,9 @@ class DDC(AutoencoderMethod):
         cluster = torch.from_numpy(peaks).to(found.rows)
         return Groups(cluster, agreement=[neighbours_agreement(found.points, cluster)])
 
-    def fit_head(self, found: Representation, groups: Groups, seed: int) -> list[Head]:
+    def fit_head(
+        self, found: Representation, groups: Groups, seed: int, start: Start = ()
+    ) -> list[Head]:
         head = place_centroids(
             found.points, groups.cluster, groups.count, seed_for(seed, "map"), HEAD
         )

@@ -23,7 +23,9 @@ class DEMVC(RoundsMethod):
         found = super().represent(run)
         return replace(found, points=found.views[0].codes[found.members(0)[1]])
 
-    def first_round(self, run: Run, found: Representation, groups: Groups) -> tuple[Tensor, list[Tensor]]:
+    def first_round(
+        self, run: Run, found: Representation, groups: Groups
+    ) -> tuple[Tensor, list[Tensor]]:
         """The first view teaches, and every view starts from its centroids."""
         target = sharpened(soft_assignments(found.points, groups.start()))
         return target, [groups.start() for _ in found.views]

@@ -41,7 +41,7 @@ class FineTuningMethod(AutoencoderMethod):
 
 
 def as_for_sums(found: Representation, run: Run) -> float:
-    """The weight that sets two mean squared errors, of codes and of inputs, in their sums' ratio."""
+    """The weight that gives mean squared errors of codes and of inputs their sums' ratio."""
     return found.points.shape[1] / run.data.views[0][0].numel()
 
 

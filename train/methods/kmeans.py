@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..clustering.centroids import assign_leaving_none_empty
-from ..engine.estimator import Clusterer
+from ..engine.estimator import Clusterer, Start
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
@@ -25,8 +25,10 @@ class KMeans(Clusterer):
     def partition(self, run: Run, found: Representation) -> Groups:
         return Groups.by_k_means(found.points, self.k, run.seed_for("k-means"))
 
-    def fit_head(self, found: Representation, groups: Groups, seed: int) -> list[Head]:
-        codes, centroids = found.points, groups.start()
+    def fit_head(
+        self, found: Representation, groups: Groups, seed: int, start: Start = ()
+    ) -> list[Head]:
+        codes, centroids = found.points, groups.centroids_in(found, 0)
         assigned = assign_leaving_none_empty(codes, centroids)
         # Among hundreds of values all distances are alike, and a Student-t score would say nothing.
         scatter = float((codes - centroids[assigned]).square().sum(1).mean())

@@ -41,7 +41,9 @@ class RoundsMethod(MultiViewMethod):
         """From each view's labels, (V, N). `history` is one number, kept between rounds."""
         return False
 
-    def first_round(self, run: Run, found: Representation, groups: Groups) -> tuple[Tensor, list[Tensor]]:
+    def first_round(
+        self, run: Run, found: Representation, groups: Groups
+    ) -> tuple[Tensor, list[Tensor]]:
         """Its target, and each view's centroids. One k-means gives all, so their clusters agree."""
         target = sharpened(soft_assignments(found.points, groups.start()))
         members = functional.one_hot(target.argmax(1), self.k).to(target)
@@ -81,7 +83,7 @@ class RoundsMethod(MultiViewMethod):
             return False
 
         stage = self._stage([*networks, *centroids], step, refresh, target=target, history=history)
-        stage.steps = self.steps
+        stage.steps, stage.settings["start"] = self.steps, float(torch.cat(starts).sum())
         run.train(stage)
         self.after_rounds(run, history)
         return ending_at(centroids, found, run)

@@ -1,6 +1,5 @@
 """What the methods that start from an autoencoder share: its settings and its pretraining."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -11,7 +10,7 @@ from ...core.errors import InputError
 from ..clustering.centroids import assign_leaving_none_empty
 from ..data.augmentation import Distortion
 from ..data.training_set import Batch
-from ..engine.estimator import Clusterer
+from ..engine.estimator import Clusterer, Start
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run, Stage
@@ -48,9 +47,13 @@ class AutoencoderMethod(Clusterer):
     def partition(self, run: Run, found: Representation) -> Groups:
         return Groups.by_k_means(found.points, self.k, run.seed_for("k-means"))
 
-    def fit_head(self, found: Representation, groups: Groups, seed: int) -> list[Head]:
-        """Where refining has left it, or else a Student-t head on the groups' centroids."""
-        heads = [deepcopy(view.head) or Head.of(groups.start()) for view in found.views]
+    def fit_head(
+        self, found: Representation, groups: Groups, seed: int, start: Start = ()
+    ) -> list[Head]:
+        heads = [
+            head or Head.of(groups.centroids_in(found, view))
+            for view, head in enumerate(start or [None] * len(found.views))
+        ]
         for head, view in zip(heads, found.views, strict=True):
             if len(heads) == 1:  # one of several views need not tell every cluster apart
                 assign_leaving_none_empty(view.codes, head.centroids)

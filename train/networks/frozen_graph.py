@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...core.cache import code_key
 from ...core.errors import ModelError
 from ...core.inputs.intake import AnyPreparation
 from ...core.machine import usable_cores
@@ -22,7 +23,7 @@ from .tracing import trace
 LARGEST_GRAPH = 2**31  # bytes, in protobuf
 TOLERANCE = 2e-3  # between onnxruntime and torch
 
-_TRACED_BY = ("dcspc", "torch", "transformers", "onnx", "onnxscript")
+_TRACED_BY = ("torch", "transformers", "onnx", "onnxscript")
 _in_use: WeakKeyDictionary[PretrainedEncoder, bytes] = WeakKeyDictionary()  # from fit to export
 
 
@@ -46,7 +47,9 @@ def frozen_graph(encoder: PretrainedEncoder, preparation: AnyPreparation) -> byt
 def _stored_or_traced(encoder: PretrainedEncoder, preparation: AnyPreparation) -> bytes:
     if sum(one.nbytes for one in encoder.state_dict().values()) >= LARGEST_GRAPH:
         raise ModelError("The encoder's weights are over the 2 GiB that an ONNX file holds.")
-    maker = " ".join(map(metadata.version, _TRACED_BY)).encode()
+    maker = str(
+        [code_key("train.networks", "train.data"), *map(metadata.version, _TRACED_BY)]
+    ).encode()
     store, key = FeatureStore(), f"{encoder.fingerprint()} {preparation.shape}".encode()
     if not (graph := store.get(maker, [key]).get(key)):
         graph = _traced(PixelsToFeatures(copy.deepcopy(encoder).cpu()), preparation)

@@ -1,12 +1,11 @@
 import inspect
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from dcspc.train import METHODS, AutoCluster, Clusterer, Recipe
 from dcspc.train.clustering import neighbours
-from dcspc.train.engine.runner import Run
+from dcspc.train.clustering.centroids import k_means, nearest
 
 STEPS = ("represent", "partition", "refine")
 
@@ -63,16 +62,23 @@ def test_a_change_redoes_its_step_and_those_after(quick, images, tmp_path, steps
     assert estimator.fit_.model.settings["recipe"] == {"pair_temperature": 0.1}
 
 
-def test_a_head_is_fitted_to_edited_groups_from_codes_alone(tiny_encoder, images, monkeypatch):
-    given, fit_head = [], AutoCluster.fit_head
-    monkeypatch.setattr(AutoCluster, "fit_head", lambda *of: given.extend(of) or fit_head(*of))
-    AutoCluster(3, encoder=tiny_encoder).fit(images)
-    estimator, found, groups, seed = given
+@pytest.mark.parametrize("method", ["auto", "frozen", "kmeans", "idec", "ddc", "sdmvc"])
+def test_a_head_is_fitted_to_edited_groups_from_codes_alone(
+    method, fitted, fitted_on_views, tiny_encoder, images, monkeypatch
+):
+    if method == "frozen":
+        estimator = AutoCluster(3, encoder=tiny_encoder).fit(images)
+    else:
+        estimator = (fitted_on_views if method == "sdmvc" else fitted)[method]
+    found, groups = estimator.fit_.representation, estimator.fit_.groups
+    codes = found.views[0].codes[found.members(0)[1]]
+    merged, split, first = groups.cluster.clamp(max=1), groups.cluster.clone(), groups.cluster == 0
+    split[first] = 3 * nearest(codes[first], k_means(codes[first], 2, seed=0))
     monkeypatch.delattr(neighbours, "_search")
-    monkeypatch.delattr(Run, "train")
-    merged = groups.cluster.clamp(max=1)
-    (head,) = fit_head(estimator, found, replace(groups, cluster=merged), seed)
-    assert (head(found.points).cluster == merged).float().mean() > 0.9
+    for cluster in (merged, split):
+        head = estimator.fit_head(found, groups.edited(cluster), 0)[0]
+        assert head.n_clusters == cluster.max() + 1
+        assert (head(codes).cluster == cluster).float().mean() > 0.85
 
 
 def test_no_method_overrides_a_private_name():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from dcspc.train import DEMVC, SAE, SDMVC
+from dcspc.train import SDMVC
 
 
 @pytest.mark.parametrize("method", ["dcn", "dkm"])
@@ -21,7 +21,9 @@ def test_demvc_gives_every_view_the_first_ones_centroids(quick, views):
     np.testing.assert_array_equal(first, second)
     codes = estimator.transform(views)[views["present"].all(1), :10]
     nearest = np.linalg.norm(codes[:, None] - first, axis=2).argmin(1)
-    np.testing.assert_allclose([codes[nearest == one].mean(0) for one in range(3)], first, atol=0.05)
+    np.testing.assert_allclose(
+        [codes[nearest == one].mean(0) for one in range(3)], first, atol=0.05
+    )
 
 
 @pytest.mark.parametrize(("view_count", "rounds"), [(3, 3), (4, 2)])
