@@ -75,7 +75,7 @@ def _outlier_scores(estimator, images):
 
 def held_out(data, name, set_name):
     images, classes = shuffled(data, set_name, 0)
-    new = np.random.default_rng(0).permutation(len(images)) < len(images) // 5
+    new = np.arange(len(images)) < len(images) // 5
     fitted = _fit(images[~new], len(set(classes)), set_name)
     return [
         score(classes[~new], fitted.labels_).acc,

@@ -30,15 +30,15 @@ class Matching:
     new: list[int]
 
     def __str__(self) -> str:
-        lines = [f"{self.kept} clusters match the old model's, and keep their ids and names."]
-        lines += [
-            f"Old cluster {old} is now {new}, with its name." for old, new in self.moved.items()
-        ]
+        one = "1 cluster matches the old model's, and keeps its id and name."
+        many = f"{self.kept} clusters match the old model's, and keep their ids and names."
+        lines = [one if self.kept == 1 else many]
+        lines += [f"Old cluster {old} is now {new}." for old, new in self.moved.items()]
         if self.lost:
             lost = (f"{old} ({name})" if name else str(old) for old, name in self.lost.items())
-            lines.append(f"Old clusters with no match: {', '.join(lost)}.")
+            lines.append(f"Old ids with no match: {', '.join(lost)}.")
         if self.new:
-            lines.append(f"New clusters with no match: {', '.join(map(str, self.new))}.")
+            lines.append(f"New ids with no match: {', '.join(map(str, self.new))}.")
         return "\n".join(lines)
 
 

@@ -84,9 +84,6 @@ class FeatureStore:
                     own = _key(maker, key)
                     store.execute(_ADD_USE, [time.time_ns(), own])
                     store.execute(_ADD_ENTRY, [_crc(own, value), value])
-            while store.execute(_SIZE).fetchone()[0] > self.limit:
-                if not store.execute(_EVICT).rowcount:
-                    break
 
         if values:
             self._try(write)
@@ -99,6 +96,9 @@ class FeatureStore:
             with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as store:
                 store.executescript(_BEGIN)
                 transaction(store)
+                while store.execute(_SIZE).fetchone()[0] > self.limit:
+                    if not store.execute(_EVICT).rowcount:
+                        break
                 store.commit()
         except (OSError, sqlite3.DatabaseError) as error:
             if getattr(error, "sqlite_errorname", "").startswith(_DAMAGED):

@@ -58,7 +58,7 @@ class Runtime:
         if device not in ("auto", "cpu", "cuda"):
             raise InputError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
         self._preparation, self._one_image_a_call = preparation, one_image_a_call
-        self.reason, self.remedy = "as asked", ""
+        self.precision, self.reason, self.remedy = precision, "as asked", ""
         if device != "cpu":
             try:
                 if precision == "int8":  # it would report CUDA, and run on the CPU
@@ -88,8 +88,10 @@ class Runtime:
     def provider(self) -> str:
         return str(self._sessions[self.batch_size].get_providers()[0])
 
-    def run(self, inputs: NDArray[Any], outputs: list[str]) -> dict[str, NDArray[Any]]:
-        size = 1 if self._one_image_a_call else self.batch_size
+    def run(
+        self, inputs: NDArray[Any], outputs: list[str], singly: bool = False
+    ) -> dict[str, NDArray[Any]]:
+        size = 1 if singly or self._one_image_a_call else self.batch_size
         parts = [
             self._call(inputs[at : at + size], outputs) for at in range(0, len(inputs) or 1, size)
         ]

@@ -37,7 +37,9 @@ class StoredEncoder:
     def of(cls, runtime: Runtime) -> Self:
         """The features must be the graph's last output."""
         trial, size = runtime.trial[-1][0], runtime.batch_size
-        return cls(lambda pixels: runtime.run(pixels, [FEATURES])[FEATURES], trial, size)
+        # On a CPU, fp16 rounds by its batch, which depends on what the store lacks.
+        singly = (runtime.precision, runtime.device) == ("fp16", "cpu")
+        return cls(lambda pixels: runtime.run(pixels, [FEATURES], singly)[FEATURES], trial, size)
 
     def __call__(self, pixels: Pixels) -> Features:
         keys = [hashlib.sha256(np.ascontiguousarray(one).data).digest() for one in pixels]

@@ -63,7 +63,8 @@ class Summary:
             yield labels
 
     def __str__(self) -> str:
-        text = f"Labelled {self.labelled:,} {self.noun}; {self.outliers:,} are outliers."
+        outliers = "1 is an outlier" if self.outliers == 1 else f"{self.outliers:,} are outliers"
+        text = f"Labelled {self.labelled:,} {self.noun}; {outliers}."
         for name, count in self.missing.items():
             text += f" {count:,} lack {name}." * bool(count)
         if self.unreadable:

@@ -1,5 +1,6 @@
 """The default method: DCSPC's model, started from groups found in a neighbour graph."""
 
+import json
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Annotated, Any, ClassVar
@@ -17,6 +18,7 @@ from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..engine.samples import ViewPlan
 from ..engine.settings import Views
+from ..engine.tensor_files import as_json
 from ..networks.head import Head
 from ..networks.unit_encoder import UnitEncoder
 from .encoder_choice import plan_views
@@ -45,7 +47,7 @@ class AutoCluster(Clusterer):
     def recorded_settings(self) -> dict[str, Any]:
         settings = super().recorded_settings()
         changes = settings.pop("recipe").changes()
-        return settings | ({"recipe": changes} if changes else {})
+        return settings | ({"recipe": json.loads(as_json(changes))} if changes else {})
 
     def plan(self, seen: dict[str, Seen], context: Context) -> dict[str, ViewPlan]:
         return plan_views(seen, self.encoder, self.size, self.crop, self.recipe, context)

@@ -1,11 +1,27 @@
 """The values that were tuned for `auto`. Layer sizes are not here: stored weights fix those."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
+
+from pydantic import AfterValidator, Field, InstanceOf
 
 from ..clustering.head_fitting import HeadRules
 from ..data.augmentation import Distortion
 from ..data.descriptor import Descriptor
+from ..engine.settings import Share, checked
+
+Number = TypeVar("Number")
+
+
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("Give the smaller one first")
+    return bounds
+
+
+Count = Annotated[int, Field(gt=0)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Bounds = Annotated[tuple[Number, Number], AfterValidator(_ascending)]
 
 
 class Schedule(NamedTuple):
@@ -16,56 +32,60 @@ class Schedule(NamedTuple):
     later_epochs: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recipe:
+    """What `AutoCluster(recipe=...)` takes. The source has each value's reason beside it."""
+
     # Choosing the encoder
-    tiny_side: int = 24  # a pretrained encoder sees nothing in less
-    small_grey_side: int = 48  # small grey images are seldom like what it was trained on
-    one_ink: float = 0.98  # of a drawing's contrast lies along one colour
-    two_toned: float = 0.75  # of its variance lies between its dark and light parts
-    bare_paper: float = 0.35  # of its frame is empty
-    thickest_stroke: float = 0.28  # of its side; a thicker shape is an object
-    smallest_side: int = 16  # three strided layers leave too little of less
+    tiny_side: Count = 24  # a pretrained encoder sees nothing in less
+    small_grey_side: Count = 48  # small grey images are seldom like what it was trained on
+    one_ink: Share = 0.98  # of a drawing's contrast lies along one colour
+    two_toned: Share = 0.75  # of its variance lies between its dark and light parts
+    bare_paper: Share = 0.35  # of its frame is empty
+    thickest_stroke: Share = 0.28  # of its side; a thicker shape is an object
+    smallest_side: Count = 16  # three strided layers leave too little of less
 
     # Describing
-    descriptor: Descriptor = field(default=Descriptor())
-    view_neighbours: int = 10  # enough to judge a view by, or to stand in for a missing one
-    least_support: float = 4.0  # standard errors, so that a view of noise all but never passes
-    noise_from: float = 0.8  # of the neighbours' distance in shuffled columns; structure is nearer
+    descriptor: InstanceOf[Descriptor] = field(default=Descriptor())
+    view_neighbours: Count = 10  # enough to judge a view by, or to stand in for a missing one
+    least_support: Positive = 4.0  # standard errors, so that a view of noise all but never passes
+    noise_from: Share = 0.8  # of the neighbours' distance in shuffled columns; structure is nearer
 
     # Drawing neighbours together
     contrastive: bool = True  # without it, the graph is built on the descriptors alone
-    code_size: int = 32  # room for 50 clusters on a sphere, and quick to search
-    steps_an_epoch: int = 25  # so that the time does not grow with the pile
-    pretrain_learning_rate: float = 3e-3  # the peak of one short cycle
-    pair_temperature: float = 0.3  # mild, since some of a batch's others are of the same kind
+    code_size: Count = 32  # room for 50 clusters on a sphere, and quick to search
+    steps_an_epoch: Count = 25  # so that the time does not grow with the pile
+    pretrain_learning_rate: Positive = 3e-3  # the peak of one short cycle
+    pair_temperature: Positive = 0.3  # mild, since some of a batch's others are of the same kind
     # Partners are log2(N / this) neighbours: in a small set, farther ones are of another kind.
-    samples_a_partner: int = 300
-    partners: tuple[int, int] = (2, 8)  # the fewest and the most
+    samples_a_partner: Count = 300
+    partners: Bounds[Count] = (2, 8)  # the fewest and the most
     # As far as handwriting varies. Nothing is flipped, since that turns one sign into another.
-    distortion: Distortion = field(default=Distortion(degrees=15, shift=0.1, zoom=0.2, shear=0.3))
-    most_swapped: float = 0.2  # of a vector's features come from another sample,
-    features_to_swap_all: int = 500  # and at most D / this, since each of a few matters too much
+    distortion: InstanceOf[Distortion] = field(
+        default=Distortion(degrees=15, shift=0.1, zoom=0.2, shear=0.3)
+    )
+    most_swapped: Share = 0.2  # of a vector's features come from another sample,
+    features_to_swap_all: Count = 500  # and at most D / this, since each of a few matters too much
     # Descriptors weigh N / this beside the codes: the network has seen a small set more often.
-    even_weights_at: int = 3000
-    descriptor_weights: tuple[float, float] = (0.5, 2.5)  # the least and the most
+    even_weights_at: Count = 3000
+    descriptor_weights: Bounds[Positive] = (0.5, 2.5)  # the least and the most
 
     # Grouping
     graph: bool = True  # without it, k-means on the codes
-    members_a_neighbour: int = 8  # of a mean cluster, so that edges stay inside small ones
-    neighbours: tuple[int, int] = (4, 30)  # the fewest and the most
-    blended_above: float = 0.025  # a usual proposal cuts this share of all edges
-    compactness: int = 3  # its worth beside a clean cut, as a power
-    blended_compactness: int = 7  # there the cleanest cut only shaves splinters off one cluster
-    largest_estimate: int = 50  # of k; it bounds the eigenvectors that are needed
+    members_a_neighbour: Count = 8  # of a mean cluster, so that edges stay inside small ones
+    neighbours: Bounds[Count] = (4, 30)  # the fewest and the most
+    blended_above: Share = 0.025  # a usual proposal cuts this share of all edges
+    compactness: Count = 3  # its worth beside a clean cut, as a power
+    blended_compactness: Count = 7  # there the cleanest cut only shaves splinters off one cluster
+    largest_estimate: Count = 50  # of k; it bounds the eigenvectors that are needed
 
     # Refining
-    learning_rate: float = 2e-3  # below the first stage's, whose work it should keep
-    first_admitted: float = 0.7  # of each cluster, the surest, since the rest hold the mistakes
-    last_admitted: float = 0.95  # the least sure are never taught
-    strangeness: float = 0.8  # a typical image's most; about a cluster's radius, so both count
+    learning_rate: Positive = 2e-3  # below the first stage's, whose work it should keep
+    first_admitted: Share = 0.7  # of each cluster, the surest, since the rest hold the mistakes
+    last_admitted: Share = 0.95  # the least sure are never taught
+    strangeness: Positive = 0.8  # a typical image's most; about a cluster's radius, so both count
 
-    head: HeadRules = field(
+    head: InstanceOf[HeadRules] = field(
         default=HeadRules(
             most_centroids=6,  # a cluster: enough to cover a long thin one
             images_a_centroid=20,  # fewer would place it by chance
@@ -74,6 +94,13 @@ class Recipe:
             caution=0.9,  # neighbours err together, so their agreement overstates a label's chance
         )
     )
+
+    def __post_init__(self) -> None:
+        for name, hint in get_type_hints(Recipe, include_extras=True).items():
+            object.__setattr__(self, name, checked(name, hint, getattr(self, name), strict=True))
+
+    def __repr__(self) -> str:
+        return f"Recipe({', '.join(f'{name}={getattr(self, name)!r}' for name in self.changes())})"
 
     def changes(self) -> dict[str, Any]:
         """The values that differ from the defaults."""

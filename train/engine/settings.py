@@ -18,6 +18,7 @@ from ..devices import DeviceName, choose_device, has_fast_bfloat16
 from .context import Context
 
 Randomness = InstanceOf[np.random.RandomState] | InstanceOf[np.random.Generator]
+Share = Annotated[float, Field(ge=0, le=1)]
 Views = Literal["one", "several", "any"]
 
 _PATHS = ("run_dir", "examples", "pairs")  # checked where they are opened
@@ -89,15 +90,7 @@ class Settings(BaseEstimator):  # type: ignore[misc]
             if name in ("bands", "frame"):
                 settings[name] = getattr(Stated.of(None, self.bands, self.frame), name)
                 continue
-            if isinstance(value, np.generic | np.ndarray):
-                value = value.tolist()
-            if isinstance(value, list):
-                value = tuple(value)
-            try:
-                settings[name] = TypeAdapter(hints[name]).validate_python(value, strict=strict)
-            except ValidationError as error:
-                remedy = error.errors()[0]["msg"].replace("Input", "It", 1)
-                raise InputError(f"{name} cannot be {value!r}. {remedy}.") from None
+            settings[name] = checked(name, hints[name], value, strict)
         return settings
 
     def _seed(self) -> int:
@@ -107,3 +100,16 @@ class Settings(BaseEstimator):  # type: ignore[misc]
         if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             return int.from_bytes(self.random_state.bytes(4)) >> 1
         return int(self.random_state)
+
+
+def checked(name: str, hint: Any, value: Any, strict: bool) -> Any:
+    """The value as the hinted type."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list):
+        value = tuple(value)
+    try:
+        return TypeAdapter(hint).validate_python(value, strict=strict)
+    except ValidationError as error:
+        remedy = error.errors()[0]["msg"].replace("Input", "It", 1).removeprefix("Value error, ")
+        raise InputError(f"{name} cannot be {value!r}. {remedy}.") from None

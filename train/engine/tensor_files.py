@@ -28,7 +28,7 @@ def write_contents(path: Path, contents: Contents) -> None:
     others = {name: first for name, first in names.items() if name != first}
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as out:
-        out.write(save(tensors, {_FACTS: _as_json(contents.facts), _SAME: _as_json(others)}))
+        out.write(save(tensors, {_FACTS: as_json(contents.facts), _SAME: as_json(others)}))
 
 
 def read_facts(path: Path) -> dict[str, Any]:
@@ -55,9 +55,9 @@ def under(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(_as_json(value, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(as_json(value, sort_keys=True).encode()).hexdigest()
 
 
-def _as_json(value: object, sort_keys: bool = False) -> str:
+def as_json(value: object, sort_keys: bool = False) -> str:
     """A search over settings gives NumPy's numbers."""
     return json.dumps(value, sort_keys=sort_keys, default=lambda number: number.tolist())

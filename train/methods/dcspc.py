@@ -12,8 +12,9 @@ from ..data.training_set import Batch
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
+from ..engine.settings import Share
 from ..networks.losses import mean_squared_error
-from .fine_tuning import FineTuningMethod, Share, ending_at, has_settled, long_enough
+from .fine_tuning import FineTuningMethod, ending_at, has_settled, long_enough
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

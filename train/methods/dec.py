@@ -11,9 +11,10 @@ from ..data.training_set import Batch
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
+from ..engine.settings import Share
 from ..networks.autoencoder import Autoencoder
 from ..networks.soft_assignments import divergence, sharpened, soft_assignments
-from .fine_tuning import FineTuningMethod, Share, ending_at, has_settled, long_enough
+from .fine_tuning import FineTuningMethod, ending_at, has_settled, long_enough
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a batch's inputs and its rows of P
 

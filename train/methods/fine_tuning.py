@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 
 from ..data.training_set import Batch
@@ -14,8 +13,6 @@ from ..networks.head import Head
 from .pretraining import AutoencoderMethod
 
 FEWEST_STEPS = 30
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -7,8 +7,8 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from ..engine.runner import Run
+from ..engine.settings import Share
 from ..networks.soft_assignments import sharpened
-from .fine_tuning import Share
 from .multi_view import evened
 from .multi_view_rounds import RoundsMethod, joint_assignments
 

@@ -43,6 +43,9 @@ def test_what_was_used_longest_ago_makes_room(store):
         assert store.path.stat().st_size <= store.limit
     store.put(b"m", {b"too large": bytes(store.limit)})
     assert store.get(b"m", [b"1", b"99", b"too large"]).keys() == {b"99"}
+    store.limit //= 2
+    assert store.get(b"m", [b"99"])
+    assert store.path.stat().st_size <= store.limit
 
 
 @pytest.mark.parametrize("harm", ["deleted", "cut short", "written over", "a value", "a table"])

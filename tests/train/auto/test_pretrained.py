@@ -20,9 +20,9 @@ def encoded(monkeypatch):
     """How many images the encoder is given in each call."""
     counts, run = [], Runtime.run
 
-    def counting(self, inputs, outputs):
+    def counting(self, inputs, *rest):
         counts.append(len(inputs) * (inputs.ndim == 4))
-        return run(self, inputs, outputs)
+        return run(self, inputs, *rest)
 
     monkeypatch.setattr(Runtime, "run", counting)
     return counts
@@ -136,3 +136,12 @@ def test_retraining_is_matched_without_embedding_again(tiny_encoder, images, tmp
     encoded.clear()
     assert match_clusters(new, tmp_path / "model", images).kept
     assert not encoded
+
+
+def test_fp16_features_do_not_follow_the_stores_gaps(frozen_model, images, tmp_path, monkeypatch):
+    export_model(frozen_model, tmp_path / "half", images[:100], precision="fp16")
+    whole = Labeler(tmp_path / "half").embed(images[:70])
+    monkeypatch.setenv("DCSPC_CACHE", str(tmp_path))
+    labeler = Labeler(tmp_path / "half")
+    labeler.label(images[5:70:4])
+    np.testing.assert_array_equal(labeler.embed(images[:70]), whole)
