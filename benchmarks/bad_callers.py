@@ -11,8 +11,8 @@ import grpc
 from common import TINY, print_table
 from PIL import Image
 
+from dcspc.core.allocator import reuse_large_blocks
 from dcspc.protos import labeler_pb2 as pb
-from dcspc.serve.server.allocator import reuse_large_blocks
 
 ASSIGN, WATCH = "/dcspc.v1.Labeler/Assign", "/grpc.health.v1.Health/Watch"
 CUT = 20 if TINY else 1  # of the sides and the sizes

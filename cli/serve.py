@@ -57,7 +57,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a model through gRPC, and follow changes to its folder."""
-    from ..serve.server import allocator
+    from ..core import allocator
 
     allocator.reuse_large_blocks()
     from ..core.machine import free_memory, usable_memory

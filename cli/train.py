@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..core.allocator import reuse_huge_blocks
 from . import options
 from .options import say
 
@@ -80,6 +81,7 @@ def train(
     # torch and transformers import a million objects, and walking them would take two seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    reuse_huge_blocks()
     from ..export import train_model
     from ..train import estimator_for
 

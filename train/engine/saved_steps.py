@@ -37,7 +37,7 @@ class SavedSteps:
         self._key = digest([self._key, name, read])
         path = self._folder and self._folder / f"{name}.safetensors"
         if path and (saved := self._saved_at(path)):
-            run.progress.say(f"Resuming from the saved {name.replace('-', ' ')}.")
+            run.progress.say(f"Resuming from the saved {name}.")
             run.go_on_from(saved.facts["run"])
             return kind.from_contents(Contents(saved.tensors, saved.facts["result"]), run.frozen)
         result = step()
