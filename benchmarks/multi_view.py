@@ -19,6 +19,8 @@ PUBLISHED = {
     ("sdmvc", "fashion_mv"): 0.863,
     ("demvc", "mnist_usps"): 0.998,
     ("demvc", "bdgp"): 0.955,
+    ("demvc-first", "mnist_usps"): 0.998,  # with its authors' start, from the first view alone
+    ("demvc-first", "bdgp"): 0.955,
     ("mflvc", "mnist_usps"): 0.996,
     ("mflvc", "bdgp"): 0.989,
     ("dimvc", "mnist_usps-half"): "",
@@ -61,7 +63,9 @@ def method(data, name, set_name, seed, which, knows_k=True):
     views, classes = load_views(data, set_name)
     folder = None if which == "auto" else run_folder(MODELS / name)  # `auto` is timed cold
     k = len(set(classes)) if knows_k else None
-    estimator = new_estimator(which, k, random_state=seed, run_dir=folder)
+    which, _, variant = which.partition("-")
+    settings = {"joint_start": False} if variant else {}
+    estimator = new_estimator(which, k, random_state=seed, run_dir=folder, **settings)
     started = time.perf_counter()
     estimator.fit(views)
     seconds = time.perf_counter() - started

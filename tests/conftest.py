@@ -83,7 +83,6 @@ def quick(digits):
     }
     own = {
         "auto": {"pretrain_epochs": 2, "epochs": 2},
-        "demvc": {"steps": 60},  # a view must have learned before its turn to teach
         "mflvc": {"code_size": 32, "epochs": 20, "learning_rate": 3e-3},
     }
 

@@ -18,18 +18,23 @@ class DEMVC(RoundsMethod):
 
     method: ClassVar[str] = "demvc"
 
+    # The authors start from the first view alone. On this schedule, that loses on every set tried.
+    joint_start: bool = True
+
     def represent(self, run: Run) -> Representation:
-        """k-means sees the first view alone."""
         found = super().represent(run)
+        if self.joint_start:
+            return found
         return replace(found, points=found.views[0].codes[found.members(0)[1]])
 
     def first_round(
         self, run: Run, found: Representation, groups: Groups
     ) -> tuple[Tensor, list[Tensor]]:
-        """The first view teaches, and every view starts from its centroids."""
+        if self.joint_start:
+            return super().first_round(run, found, groups)
         target = sharpened(soft_assignments(found.points, groups.start()))
         return target, [groups.start() for _ in found.views]
 
     def target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
-        teacher = turn % len(codes)
+        teacher = (turn - self.joint_start) % len(codes)  # a joint round 0 is no view's turn
         return sharpened(soft_assignments(codes[teacher], centroids[teacher]))

@@ -15,8 +15,8 @@ def test_clustering_weighs_as_with_sums(method, quick, images):
     assert not np.allclose(codes(), codes(gamma=0.5))
 
 
-def test_demvc_gives_every_view_the_first_ones_centroids(quick, views):
-    estimator = quick("demvc", pretrain_epochs=5, epochs=0).fit(views)
+def test_demvc_can_give_every_view_the_first_ones_centroids(quick, views):
+    estimator = quick("demvc", pretrain_epochs=5, epochs=0, joint_start=False).fit(views)
     first, second = estimator.cluster_centers_
     np.testing.assert_array_equal(first, second)
     codes = estimator.transform(views)[views["present"].all(1), :10]

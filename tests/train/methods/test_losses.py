@@ -1,5 +1,6 @@
 """Each loss, and each rule that moves a centroid, against a calculation done by hand."""
 
+from functools import partial
 from math import e, log, log2
 from types import SimpleNamespace
 
@@ -88,7 +89,8 @@ def test_the_targets_of_the_multi_view_methods():
     def top(method, turn=0):
         return float(method(2).target(codes, codes, turn, 0).max())
 
-    assert [top(DEMVC, turn) for turn in (0, 1, 2)] == near([4 / 5, 25 / 26, 4 / 5])
+    assert [top(DEMVC, turn) for turn in (1, 2, 3)] == near([4 / 5, 25 / 26, 4 / 5])
+    assert top(partial(DEMVC, joint_start=False), 1) == near(25 / 26)
     assert top(SDMVC) == near(81 / 82)  # with both views as wide, the squared distance is 4 + 4
     far = 1 + 8 * (1 + log2(1.5)) ** 2
     assert top(DIMVC) == near(far**2 / (far**2 + 1))
