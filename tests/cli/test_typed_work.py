@@ -179,7 +179,8 @@ def test_what_a_killed_run_leaves_is_cleared_up(own_model, tmp_path):
     script = """
 import os, sys
 from pathlib import Path
-from dcspc.core import files, model_folder
+from dcspc.core import files
+from dcspc.core.model import model_folder
 model_folder._swap_in = lambda *_: os.kill(os.getpid(), 9)
 with files.replacing(Path("report.html")):
     model_folder.write_model("model", model_folder.read_manifest("model"), {}, True)
