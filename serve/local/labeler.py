@@ -76,11 +76,11 @@ class Labeler(Labeling):
         self.runtimes = []  # one a view
         self._views: list[Runtime | StoredRuntime] = []
         for view, how in zip(manifest.views, self.intake.preparations, strict=True):
-            inner, kind = (
-                threads_a_call(how, self.threads),
-                (manifest.precision, manifest.one_image_a_call),
+            inner, graph = threads_a_call(how, self.threads), graphs[view.graph]
+            runtime = Runtime(
+                graph, how, device, inner, manifest.precision, manifest.one_image_a_call
             )
-            self.runtimes.append(runtime := Runtime(graphs[view.graph], how, device, inner, *kind))
+            self.runtimes.append(runtime)
             head = graphs.get(manifest.heads.get(view.name, ""))
             self._views.append(StoredRuntime(runtime, head, view) if head else runtime)
         self.batch_size = min(runtime.batch_size for runtime in self.runtimes)
