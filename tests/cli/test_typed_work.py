@@ -3,12 +3,10 @@
 import json
 import os
 import shutil
-import signal
 import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import pytest
 
@@ -20,6 +18,19 @@ from dcspc.export import export_model
 from dcspc.serve import Labeler, Sorter, label_to_files
 
 QUICK = ["--method", "kmeans", "-k", 3]
+# From inside, since the model is there without its report for only a moment.
+CTRL_C_AT_THE_REPORT = """
+import runpy, signal, sys
+
+def press_once(event, arguments, pressed=[]):
+    if event == "open" and "report.html" in str(arguments[0]) and not pressed:
+        pressed.append(True)
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+sys.addaudithook(press_once)
+runpy.run_module("dcspc.cli", run_name="__main__")
+"""
 
 
 def finish(process):
@@ -78,14 +89,13 @@ def test_errors_alone_never_replace_a_table(launch, labeler, model, images, tmp_
     assert "not an image" in (tmp_path / "t.errors.csv").read_text()
 
 
-def test_retraining_survives_ctrl_c_and_keeps_examples_and_names(launch, folder, tmp_path, until):
+def test_retraining_survives_ctrl_c_and_keeps_examples_and_names(launch, folder, tmp_path):
     model, table = tmp_path / "m", tmp_path / "m.run/labels.csv"
     command = ["train", folder, "-o", model, "-k", 3, "--pretrain-epochs", 1, "--epochs", 0]
-    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job does not
-    process = launch(*command, "--set", "batch_size=16", preexec_fn=heed_ctrl_c)
-    until(model.exists)
-    process.send_signal(signal.SIGINT)
-    assert "Interrupted" in process.communicate()[1]
+    words = [sys.executable, "-c", CTRL_C_AT_THE_REPORT, *command, "--set", "batch_size=16"]
+    said = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False).stderr
+    assert "Interrupted" in said
+    assert model.exists()
     assert not table.exists()
     assert "Resuming" in finish(launch(*command, "--set", "batch_size=16"))
 
