@@ -7,6 +7,7 @@ import os
 import platform
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from contextlib import redirect_stderr, suppress
@@ -26,6 +27,7 @@ WORK = Path(os.environ.get("BENCHMARK_WORK") or HERE / "work").resolve()
 TINY = bool(os.environ.get("BENCHMARK_TINY"))
 BRIEF = {"pretrain_epochs": 2, "epochs": 1, "batch_size": 16, "hidden_sizes": (64,)} if TINY else {}
 DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")  # from dataset-fashion-mnist
+RELEASED = "6112222"
 DCSPC = [sys.executable, "-m", "dcspc.cli"]
 
 
@@ -74,7 +76,7 @@ def load(data, name):
     if name == "fashion_mnist" and not (data / f"{name}.npz").exists():
         return _from_debian("images-idx3", 16).reshape(-1, 28, 28), _from_debian("labels-idx1", 8)
     with np.load(data / f"{name}.npz") as arrays:
-        return arrays["images"], arrays["labels"]
+        return arrays["images" if "images" in arrays else "features"], arrays["labels"]
 
 
 def shuffled(data, name, seed):
@@ -154,6 +156,19 @@ def peer_command(method, *words):
     if TINY or method == "k-means":
         return [sys.executable, HERE / "peers.py", "k-means", *words]
     return [peer_python("peers", "clustpy==0.0.3", "umap-learn"), HERE / "peers.py", method, *words]
+
+
+def released_command():
+    """0.2.0, from this repository's history, on the same libraries."""
+    folder = WORK / "released"
+    if not (folder / "dcspc").exists():
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
+        subprocess.run([*install, folder, "faiss-cpu"], check=True)
+        archive = ["git", "archive", "--prefix=dcspc/", "-o", folder / "code.tar", RELEASED]
+        subprocess.run(archive, cwd=HERE.parent, check=True)
+        with tarfile.open(folder / "code.tar") as code:
+            code.extractall(folder, filter="data")
+    return ["env", f"PYTHONPATH={folder}", *DCSPC]
 
 
 def peer_python(name, *requirements):

@@ -3,14 +3,10 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
-import tarfile
 
 import numpy as np
 from common import (
     DCSPC,
-    HERE,
     TINY,
     WORK,
     arguments,
@@ -18,26 +14,13 @@ from common import (
     load,
     measured,
     print_table,
+    released_command,
     use_store,
 )
 
-RELEASED = "6112222"
 PILE = "piles/trashnet"
 OTHER_KS = (4, 5, 7, 8, 9)
 PLACE = WORK / "reuse"
-
-
-def released_command():
-    """Its code from this repository's history, on the same libraries."""
-    folder = WORK / "released"
-    if not (folder / "dcspc").exists():
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
-        subprocess.run([*install, folder, "faiss-cpu"], check=True)
-        archive = ["git", "archive", "--prefix=dcspc/", "-o", folder / "code.tar", RELEASED]
-        subprocess.run(archive, cwd=HERE.parent, check=True)
-        with tarfile.open(folder / "code.tar") as code:
-            code.extractall(folder, filter="data")
-    return ["env", f"PYTHONPATH={folder}", *DCSPC]
 
 
 def another_k(pile):

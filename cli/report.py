@@ -23,7 +23,7 @@ def report(
     tls_ca: options.TlsCa = None,
 ) -> None:
     """Show the clusters in one HTML file, where they can be named."""
-    from ..core.model.curves import read_curves
+    from ..core.model.training_record import read_record
     from ..report import check_report_path, write_report
 
     check_report_path(output, replace)
@@ -32,6 +32,10 @@ def report(
         model, device, token_file, tls_ca, outlier_threshold=outlier_threshold, **stated
     ) as labeling:
         labels, manifest = labeling.label_with_manifest(source, embeddings=True, verbose=True)
-    curves = {} if options.is_server(model) else read_curves(model, manifest)
-    write_report(output, source, labels, manifest, curves=curves, replace=replace, **stated)
+    found = (
+        {}
+        if options.is_server(model)
+        else read_record(model, manifest).model_dump(exclude={"model_id"})
+    )
+    write_report(output, source, labels, manifest, replace=replace, **found, **stated)
     options.say(f"Report: {output}")

@@ -1,15 +1,12 @@
 """`Head` in ONNX's own words, since tracing takes seconds. Every export compares the two."""
 
-from typing import Any
-
 import numpy as np
 import onnx
-from numpy.typing import NDArray
-from onnx import numpy_helper, parser
+from onnx import parser
 from torch import Tensor
 
 from ..train.networks.head import Head
-from ..train.networks.tracing import IR_VERSION, OPSET
+from ..train.networks.tracing import IR_VERSION, OPSET, add_constants
 
 _CENTRING = """
     offset = Sub(features, centre)
@@ -74,16 +71,5 @@ def head_graph(head: Head, centre: Tensor | None) -> onnx.ModelProto:
         "tiny": 1e-12,
         "minus_infinity": -np.inf,
     }
-    used = {name for node in model.graph.node for name in node.input}
-    model.graph.initializer.extend(
-        numpy_helper.from_array(_as_array(value), name)
-        for name, value in constants.items()
-        if name in used
-    )
+    add_constants(model, constants)
     return model
-
-
-def _as_array(value: object) -> NDArray[Any]:
-    """In the two types that the graph uses."""
-    array = np.asarray(value)
-    return array.astype(np.float32 if array.dtype.kind == "f" else np.int64)

@@ -4,9 +4,9 @@ import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import ModelError
-from ..core.model.curves import write_curves
 from ..core.model.manifest import Manifest, Precision, checksum
 from ..core.model.model_folder import (
     MANIFEST,
@@ -16,6 +16,7 @@ from ..core.model.model_folder import (
     run_folder,
     write_model,
 )
+from ..core.model.training_record import TrainingRecord, write_record
 from ..core.model.training_table import write_training_table
 from ..core.model.unfinished import marked_unfinished, was_left_by
 from ..core.progress import Progress
@@ -83,8 +84,12 @@ def train_model(
         with marked_unfinished(folder, command, manifest.model_id):
             write_model(folder, manifest, files, replace)
             labels, report = fit.labels(manifest), run / "report.html"
-            write_curves(folder, manifest, fit.curves)
-            write_report(report, drawn, labels, manifest, curves=fit.curves, replace=True)
+            found: dict[str, Any] = {
+                "curves": fit.curves,
+                "separations": fit.quality.cluster_separations,
+            }
+            write_record(folder, TrainingRecord(model_id=manifest.model_id, **found))
+            write_report(report, drawn, labels, manifest, replace=True, **found)
             # Last, since the old table may be the examples, which a resumed command reads again.
             outputs, inputs = fit.drawn_outputs(), _inputs(estimator, source)
             table = write_training_table(folder, manifest, outputs, labels.id, labels.error, inputs)

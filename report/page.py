@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from pathlib import Path
@@ -13,10 +14,10 @@ from ..core.errors import InputError
 from ..core.files import check_output, move_aside, replacing
 from ..core.inputs.levels import ValueRange
 from ..core.inputs.reading import Bands, Stated
-from ..core.model.curves import Curves
 from ..core.model.labels import Labels
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath
+from ..core.model.training_record import Curves
 from ..core.naming import LONGEST_NAME
 from ..core.sources.reader import Data, open_data
 from .selection import (
@@ -50,6 +51,7 @@ def write_report(
     manifest: Manifest,
     *,
     curves: Curves | None = None,
+    separations: Sequence[float] = (),
     value_range: ValueRange | None = None,
     bands: Bands | None = None,
     frame: int | str | None = None,
@@ -88,6 +90,7 @@ def write_report(
         readable=len(labels) - len(unreadable),
         passed_over=source.passed_over_text(),
         groups=groups,
+        separations=separations,
         largest=max(1, *(len(group.rows) for group in groups)),
         pairs=closest_pairs(labels, groups),
         points=points,

@@ -32,6 +32,7 @@ COLOUR_GAP = 8  # of 255: JPEG leaves smaller differences between the channels o
 @dataclass(frozen=True)
 class Survey:
     sample: list[Item]  # readable images, spread evenly over the set
+    total: int  # images in the set
     height: int  # medians
     width: int
     channels: int
@@ -102,6 +103,7 @@ def survey(source: Source, stated: Stated = NOTHING_STATED) -> Survey:
     colours = 3 if any(map(is_colour, readable)) else 1
     return Survey(
         sample=sample,
+        total=len(source),
         height=int(np.median([one.height for one in readable])),
         width=int(np.median([one.width for one in readable])),
         channels=len(reading.bands) if reading.bands else reading.band_count or colours,

@@ -5,10 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 import torch
 from pydantic import Field, InstanceOf, NonNegativeInt, PositiveInt
 
-from ..clustering.head_fitting import finish_head, neighbours_agreement, place_centroids
+from ..clustering.graph import Codes
+from ..clustering.head_fitting import finish_head, neighbours_agreement, place_centroids, sharpen
+from ..clustering.near_copies import within_clusters
+from ..clustering.threads import one_thread
 from ..data.guidance import Examples
 from ..data.inspection import Seen
 from ..engine.context import Context
@@ -22,10 +26,12 @@ from ..engine.tensor_files import as_json
 from ..networks.head import Head
 from ..networks.unit_encoder import UnitEncoder
 from .encoder_choice import plan_views
-from .grouping import estimate_k, group
+from .estimating import estimate_k
+from .grouping import group
 from .guided_grouping import group_from_examples
 from .recipe import Recipe, Schedule
 from .refining import train_towards
+from .rejoining import rejoined
 from .representing import represent_views
 
 
@@ -56,23 +62,27 @@ class AutoCluster(Clusterer):
         schedule = Schedule(self.pretrain_epochs, self.batch_size, later_epochs=self.epochs)
         return represent_views(run, schedule, self.recipe)
 
+    @one_thread("blas")
     def partition(self, run: Run, found: Representation) -> Groups:
-        points, guidance, candidates = found.points.cpu().numpy(), run.guidance, []
-        if self.n_clusters is None:
-            estimates = estimate_k(points, run.seed, self.recipe)[:4]
-            candidates = list(dict.fromkeys(max(k, len(guidance.names)) for k in estimates))
-            others = ", ".join(map(str, candidates[1:]))
-            runners_up = f" Runners-up: {others}." if others else ""
-            run.remark(f"Estimated k = {candidates[0]}.{runners_up} Give -k to choose another.")
+        points, guidance = found.points.cpu().numpy(), run.guidance
+        assert found.near_copies is not None
+        firsts = found.near_copies.cpu().numpy().copy()
+        firsts[guidance.examples[:, 0]] = guidance.examples[:, 0]
+        candidates = [] if self.n_clusters else self._estimates(points[np.unique(firsts)], run)
         k = candidates[0] if candidates else self.k
-        learned = points[:, found.learned_from :].copy()
-        clusters, graph = group(points, learned, k, run.seed, self.recipe)
+        kept, place = np.unique(within_clusters(firsts, k), return_inverse=True)
+        points = points[kept]
+        clusters, graph = group(points, k, run.seed, self.recipe, *_parts_of(points, found))
         self.check_count(int(clusters.max()) + 1, "images that the encoder can tell apart")
+        if len(found.views) == 1 and run.frozen:
+            features = run.data.views[0].cpu().numpy()[kept]
+            clusters = rejoined(clusters, features, graph, run.seed, self.recipe)
         if guidance.names:
-            clusters = group_from_examples(points, graph, clusters, guidance.examples)
-        sureness = torch.from_numpy(graph.sureness(clusters)).to(found.points)
+            examples = np.c_[place[guidance.examples[:, 0]], guidance.examples[:, 1]]
+            clusters = group_from_examples(points, graph, clusters, examples)
+        sureness = torch.from_numpy(graph.sureness(clusters)[place]).to(found.points)
         sureness[guidance.examples[:, 0]] = 1
-        cluster = torch.from_numpy(clusters).to(found.points.device)
+        cluster = torch.from_numpy(clusters[place]).to(found.points.device)
         agreement = _each_views_agreement(found, cluster) or [float(sureness.mean())]
         return Groups(cluster, None, sureness, agreement, candidates)
 
@@ -92,11 +102,21 @@ class AutoCluster(Clusterer):
     ) -> list[Head]:
         heads = []
         for index, (view, head) in enumerate(zip_longest(found.views, start)):
-            heads.append(head or self._centroids_for(found, index, groups, seed))
             has, places = found.members(index)
             codes, clusters = view.codes[places], groups.cluster[has]
+            heads.append(head or self._centroids_for(found, index, groups, seed))
+            if not isinstance(view.network, UnitEncoder):  # which refining has moved instead
+                sharpen(heads[-1], codes, clusters, self.recipe.tether)
             finish_head(heads[-1], codes, clusters, groups.agreement[index], self.recipe.head)
         return heads
+
+    def _estimates(self, points: Codes, run: Run) -> list[int]:
+        estimates = estimate_k(points, run.seed, self.recipe)[:4]
+        candidates = list(dict.fromkeys(max(k, len(run.guidance.names)) for k in estimates))
+        others = ", ".join(map(str, candidates[1:]))
+        runners_up = f" Runners-up: {others}." if others else ""
+        run.remark(f"Estimated k = {candidates[0]}.{runners_up} Give -k to choose another.")
+        return candidates
 
     def _centroids_for(self, found: Representation, view: int, groups: Groups, seed: int) -> Head:
         has, places = found.members(view)
@@ -104,6 +124,15 @@ class AutoCluster(Clusterer):
         if isinstance(found.views[view].network, UnitEncoder):
             codes[:, -1] = 0  # strangeness has no say in a label
         return place_centroids(codes, clusters, groups.count, seed, self.recipe.head)
+
+
+def _parts_of(points: Codes, found: Representation) -> tuple[Codes | None, list[Codes]]:
+    """The learned codes if there are any, and each view's descriptors if there are several."""
+    looks = [found.views[view].looks for view in found.useful]
+    *views, learned = np.split(
+        points, np.cumsum([one.shape[1] for one in looks if one is not None]), 1
+    )
+    return learned.copy() if learned.size else None, views if len(views) > 1 else []
 
 
 def _each_views_agreement(found: Representation, cluster: torch.Tensor) -> list[float]:

@@ -20,16 +20,18 @@ def train_on_neighbours(
     run: Run,
     encoders: dict[int, UnitEncoder],
     described: Tensor,
+    different: Tensor,
     schedule: Schedule,
     recipe: Recipe,
 ) -> None:
     """Each view of a sample must pick out the mean of its partner's, so all views share one space.
 
-    A partner is one of the sample's nearest in `described`.
+    A partner is one of the sample's nearest in `described`. Only the `different` rows take part.
     """
-    reach = np.clip(round(np.log2(len(described) / recipe.samples_a_partner)), *recipe.partners)
-    nearest = nearest_neighbours(described.cpu().numpy(), int(reach))
-    partners = torch.from_numpy(nearest).to(described.device)
+    reach = np.clip(round(np.log2(len(different) / recipe.samples_a_partner)), *recipe.partners)
+    nearest = nearest_neighbours(described[different].cpu().numpy(), int(reach))
+    partners = different.new_zeros(len(described), nearest.shape[1])
+    partners[different] = different[torch.from_numpy(nearest).to(different)]
 
     def step(batch: Batch) -> Tensor:
         picks = torch.randint(partners.shape[1], batch.rows.shape, generator=run.generator)
@@ -47,7 +49,7 @@ def train_on_neighbours(
     sizes = schedule.epochs, max(2, schedule.batch_size // 2), recipe.pretrain_learning_rate
     stage = Stage("pretraining", nn.ModuleList(encoders.values()), step, *sizes, settings)
     stage.steps, stage.one_cycle = recipe.steps_an_epoch, True
-    stage.later_epochs = schedule.later_epochs
+    stage.later_epochs, stage.rows = schedule.later_epochs, different
     run.train(stage)
 
 

@@ -1,21 +1,36 @@
 """Whether images suit a small encoder trained from scratch, or a pretrained one."""
 
+import logging
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
+import torch
 
 from ...core.errors import InputError
+from ...core.sources.reader import open_data
+from ...core.sources.source import spread
 from ...core.sources.survey import Survey
+from ..clustering.centroids import k_means_labels
+from ..clustering.graph import Codes, Graph, at_unit_length
+from ..clustering.linear import Ridge
+from ..clustering.near_copies import first_near_copies
 from ..data.inspection import Seen, own_preparation
 from ..engine.context import Context
+from ..engine.frozen_features import embed
 from ..engine.samples import ViewPlan
 from ..networks.encoder_files import DEFAULT_NAME
 from ..networks.pretrained import PretrainedEncoder
+from .drawings import are_drawings
+from .grouping import polished
 from .recipe import Recipe
 
 SCRATCH = "cae"
-LOOK_SIDE = 32
-LOOK_AT = 100
+TRIAL_KS = (3, 4, 5, 6, 8, 10, 12)  # several, since the choice must hold for any k
+TRIAL_NEIGHBOURS = 6
+FEWEST_TO_TRY = 60
+
+log = logging.getLogger("dcspc")
 
 
 def plan_views(
@@ -35,48 +50,82 @@ def plan_views(
         for view, one in seen.items()
     }
     for view, survey in images.items():
-        name, reason = asked, "as asked"
-        if name is None:
-            from_scratch, reason = suits_scratch(survey, recipe)
-            name = SCRATCH if from_scratch else DEFAULT_NAME
+        pretrained = partial(_pretrained, asked or DEFAULT_NAME, survey, size, crop, context)
+        if asked:
+            plan, reason = plans[view] if asked == SCRATCH else pretrained(), "as asked"
+        else:
+            plan, reason = _choose(survey, plans[view], pretrained, recipe, context)
         title = "Encoder" if len(seen) == 1 else f"Encoder of {view}"
-        kind = "trained from scratch" if name == SCRATCH else "pretrained"
-        context.progress.say(f"{title}: {name}, {kind} ({reason}).")
-        if name != SCRATCH:
-            encoder = PretrainedEncoder.load(name, size, survey.channels).to(context.device)
-            if encoder.remark:
-                context.progress.say(encoder.remark)
-            preparation = survey.preparation(encoder.config["side"], crop, square=True, trim=True)
-            plans[view] = ViewPlan(preparation, encoder)
+        what = (
+            f"{asked or DEFAULT_NAME}, pretrained" if plan.frozen else "cae, trained from scratch"
+        )
+        context.progress.say(f"{title}: {what} ({reason}).")
+        plans[view] = plan
     return plans
 
 
-def suits_scratch(seen: Survey, recipe: Recipe) -> tuple[bool, str]:
-    """The answer, and what the images are that leads to it."""
-    side = max(seen.height, seen.width)
-    if side < recipe.tiny_side or (side <= recipe.small_grey_side and not seen.colour):
-        return True, f"the images are only {seen.width}x{seen.height}"
-    preparation = seen.preparation(LOOK_SIDE, crop=False, square=True)
-    pixels, _ = preparation.prepare_all(seen.sample[:: -(-len(seen.sample) // LOOK_AT)])
-    if np.mean([_is_line_drawing(image.astype(np.float32), recipe) for image in pixels]) > 0.5:
-        return True, "the images are strokes on a plain ground, like writing"
-    return False, "the images look like photographs"
-
-
-def _is_line_drawing(image: NDArray[np.float32], recipe: Recipe) -> bool:
-    """One ink, in thin strokes, on paper that is plain and takes up much of the frame."""
-    rim = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-    offsets = image - np.median(rim, axis=0)
-    strengths = np.linalg.svd(offsets.reshape(-1, image.shape[2]), compute_uv=False) ** 2
-    depth = np.linalg.norm(offsets, axis=2)
-    ink = depth > depth.max() / 2
-    if not ink.any() or ink.all():
-        return False
-    between = ink.mean() * (1 - ink.mean()) * (depth[ink].mean() - depth[~ink].mean()) ** 2
-    stroke = round(recipe.thickest_stroke * LOOK_SIDE)
-    return bool(
-        strengths[0] > recipe.one_ink * strengths.sum()
-        and between > recipe.two_toned * depth.var()
-        and np.mean(depth < depth.max() / 10) > recipe.bare_paper
-        and not ndimage.binary_erosion(ink, np.ones((stroke, stroke))).any()
+def _pretrained(
+    name: str, survey: Survey, size: int | None, crop: bool, context: Context
+) -> ViewPlan:
+    encoder = PretrainedEncoder.load(name, size, survey.channels).to(context.device)
+    if encoder.remark:
+        context.progress.say(encoder.remark)
+    return ViewPlan(
+        survey.preparation(encoder.config["side"], crop, square=True, trim=True), encoder
     )
+
+
+def _choose(
+    survey: Survey,
+    scratch: ViewPlan,
+    pretrained: Callable[[], ViewPlan],
+    recipe: Recipe,
+    context: Context,
+) -> tuple[ViewPlan, str]:
+    """The plan, and what it is about the images that leads to it."""
+    side = max(survey.height, survey.width)
+    is_small = side < recipe.tiny_side or (side <= recipe.small_grey_side and not survey.colour)
+    if not is_small and not are_drawings(survey, recipe):
+        return pretrained(), "the images look like photographs"
+    kind = f"only {survey.width}x{survey.height}" if is_small else "strokes on a plain ground"
+    is_plain = side < recipe.tiny_side or (is_small and survey.total >= recipe.plenty_to_learn_from)
+    if is_plain or len(survey.sample) < FEWEST_TO_TRY:
+        return scratch if is_small else pretrained(), f"the images are {kind}"
+    try:
+        frozen = pretrained()
+    except InputError as error:  # such images need no download
+        log.warning("The pretrained encoder was not tried. %s", error)
+        return scratch, f"the images are {kind}"
+
+    context.progress.say(f"The images are {kind}, so both encoders are tried on a sample.")
+    ours, theirs = _try_both(survey, scratch, frozen, recipe, context)
+    lead = recipe.clear_lead if is_small else -recipe.clear_lead  # the usual winner takes a tie
+    scores = "its groups score {:.2f} for predictability, and the other's {:.2f}"
+    if theirs - ours > lead:
+        return frozen, scores.format(theirs, ours)
+    return scratch, scores.format(ours, theirs)
+
+
+def _try_both(
+    survey: Survey, scratch: ViewPlan, frozen: ViewPlan, recipe: Recipe, context: Context
+) -> tuple[float, float]:
+    """The descriptor stands in for the encoder that would be trained on its neighbours."""
+    assert frozen.frozen
+    assert frozen.preparation.kind == "image"
+    items = [survey.sample[at] for at in spread(len(survey.sample), recipe.tried_on)]
+    pixels = torch.from_numpy(scratch.preparation.prepare_all(items)[0])
+    looks = recipe.descriptor.of_images(pixels, not survey.reading.takes_pictures).numpy()
+    different = np.unique(first_near_copies(looks))
+    features = embed(open_data(items), frozen.preparation, frozen.frozen, context.progress).values
+    return predictability(looks[different]), predictability(features[different])
+
+
+def predictability(codes: Codes) -> float:
+    """How much of the groups that the codes fall into a linear model predicts from them."""
+    codes = at_unit_length(codes - codes.mean(0))
+    ridge, shares = Ridge(codes), []
+    vectors = Graph(codes, TRIAL_NEIGHBOURS).spectrum(max(TRIAL_KS), seed=0)[1]
+    for k in TRIAL_KS:
+        groups = k_means_labels(at_unit_length(vectors[:, :k]), k, seed=0, restarts=3)
+        shares.append(ridge.predictability(polished(groups, ridge)))
+    return float(np.mean(shares))

@@ -1,98 +1,120 @@
-"""From codes to k groups: several proposals, and a label-free score that picks one."""
+"""From codes to k groups: many proposals, and the one that the others agree with most."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.preprocessing import normalize
+from scipy.special import softmax
 
+from ..clustering import merging
 from ..clustering.centroids import k_means_labels
-from ..clustering.graph import Codes, Graph, Partition, normalised_cut
+from ..clustering.graph import Codes, Graph, Partition, at_unit_length, indicators, overlaps
+from ..clustering.linear import Ridge
+from ..clustering.steady import SteadyDirections
 from .recipe import Recipe
+
+POLISHING_ROUNDS = 12
+SETTLED = 1e-3  # of the samples still change their group
 
 
 def group(
-    codes: Codes, learned: Codes, k: int, seed: int, recipe: Recipe
+    codes: Codes,
+    k: int,
+    seed: int,
+    recipe: Recipe,
+    learned: Codes | None = None,
+    views: Sequence[Codes] = (),
 ) -> tuple[Partition, Graph]:
-    """The graph is built on `codes`. `learned` is the part of them that the encoder gives."""
-    graph = Graph(
-        codes, int(np.clip(len(codes) / k / recipe.members_a_neighbour, *recipe.neighbours))
-    )
+    """`learned` is a network's part of the codes, and `views` are the parts of several views."""
+    graph, ridge = Graph.for_clusters(codes, k), Ridge(codes)
+    plain = codes if learned is None else learned
     if not recipe.graph:
-        return k_means_labels(learned, k, seed, restarts=10), graph
-    _, vectors = graph.spectrum(max(30, min(3 * k, k + 100)), seed)
-    pieces = _pieces(vectors, max(k, min(max(50, min(5 * k, k + 500)), len(codes) // 4)), seed)
-    proposals = [
-        k_means_labels(normalize(graph.averaged(graph.averaged(learned))), k, seed, restarts=10),
-        k_means_labels(normalize(vectors[:, :k]), k, seed, restarts=4),
-    ]
-    for power in (1, 0.5):
-        merges = _merges(graph.flows(pieces), power)
-        proposals.append(next(one for one in merges if one.max() < k)[pieces])
+        return k_means_labels(plain, k, seed, restarts=10), graph
+    proposals: list[Partition] = []
+    finer: list[Partition] = []
 
-    proposals = [graph.smoothed(one) for one in proposals]
-    flows = [graph.flows(one) for one in proposals]
-    cut_share = np.median([1 - one.trace() / one.sum() for one in flows])
-    is_blended = cut_share > recipe.blended_above
-    space, weight = (
-        (learned, recipe.blended_compactness) if is_blended else (codes, recipe.compactness)
-    )
-    toll = graph.node_weight
-    costs = [
-        (k - len(flow), normalised_cut(flow, toll) * _scatter(space, proposal) ** weight)
-        for proposal, flow in zip(proposals, flows, strict=True)
-    ]
-    return proposals[costs.index(min(costs))], graph
+    def propose(space: Codes, its_graph: Graph) -> None:
+        rough, fine = _cuts(space, its_graph, ridge, k, seed)
+        proposals.extend(polished(one, ridge, graph) for one in rough)
+        finer.append(fine)
+
+    propose(plain, graph)
+    if recipe.steady:
+        steady = SteadyDirections(codes)(codes)
+        propose(steady, Graph.for_clusters(steady, k))
+        telling = at_unit_length(ridge.telling_apart([*finer, *proposals], 3 * k))
+        propose(telling, Graph.for_clusters(telling, k))
+    return _chosen(proposals, graph, learned, list(map(Ridge, views)), recipe), graph
 
 
-def estimate_k(codes: Codes, seed: int, recipe: Recipe) -> list[int]:
-    """Likely numbers of clusters, best first: those after which one more cut costs far more."""
-    largest = min(recipe.largest_estimate, len(codes) // 8)
-    if largest < 3:
-        return [2]
-    graph = Graph(codes, int(np.clip(len(codes) / 150, 8, 30)))
-    values, vectors = graph.spectrum(largest + 10, seed)
-    pieces = graph.smoothed(_pieces(vectors, min(3 * largest, len(codes) // 4), seed))
+def polished(
+    partition: Partition, ridge: Ridge, graph: Graph | None = None, rounds: int = POLISHING_ROUNDS
+) -> Partition:
+    """Each sample moves to the group that the linear model and its neighbours' votes point to.
+
+    The fewer edges leave the groups, the more the votes count. No group is left empty.
+    """
+    shares = indicators(partition)
+    trust = 1 / (1.002 - float(graph.sureness(partition).mean())) if graph else 0
+    for _ in range(rounds):
+        votes = trust * graph.averaged(shares) if graph else 0
+        shares = softmax(ridge.log_likelihoods(shares) + votes, axis=1)
+        before, moved = partition, shares.argmax(1)
+        if len(np.unique(moved)) < shares.shape[1]:
+            break
+        partition = moved
+        if np.mean(moved != before) < SETTLED:
+            break
+    return partition
+
+
+def _cuts(
+    codes: Codes, graph: Graph, ridge: Ridge, k: int, seed: int
+) -> tuple[list[Partition], Partition]:
+    """Five ways to k groups, and the finer partition that the last one is joined from."""
+
+    def spectral(vector_count: int | None, count: int, restarts: int = 1) -> Partition:
+        return k_means_labels(at_unit_length(vectors[:, :vector_count]), count, seed, restarts)
+
+    vectors, most = graph.spectrum(max(30, min(3 * k, k + 100)), seed)[1], max(k, len(codes) // 4)
+    pieces = spectral(None, min(max(50, min(5 * k, k + 500)), most))
     flows = graph.flows(pieces)
-    cuts = np.full(len(flows), np.inf)  # for 1, 2, ... parts
-    for power in (1, 0.5):
-        for owners in _merges(flows, power):
-            members = np.eye(owners.max() + 1)[owners]
-            cut = normalised_cut(members.T @ flows @ members, graph.node_weight / 2)
-            cuts[owners.max()] = min(cuts[owners.max()], cut)
-
-    def jump(costs: NDArray[np.floating], k: int, floor: float) -> float:
-        """`costs[i]` is that of going from i + 1 parts to i + 2."""
-        after, before = costs[k - 1 : k + 1].mean(), costs[max(0, k - 3) : k - 1].mean()
-        return float((max(after, 0) + floor) / (max(before, 0) + floor))
-
-    def evidence(k: int) -> float:
-        return jump(np.diff(cuts), k, 0.02) * jump(values[1:], k, 0.005)
-
-    return sorted(range(2, min(largest, len(cuts) - 1) + 1), key=evidence, reverse=True) or [2]
+    fine = polished(spectral(2 * k, min(2 * k, most)), ridge, rounds=5)
+    return [
+        k_means_labels(at_unit_length(graph.averaged(graph.averaged(codes))), k, seed, restarts=6),
+        spectral(k, k, restarts=3),
+        *(merging.down_to(k, merging.by_edges(flows, power))[pieces] for power in (1, 0.5)),
+        merging.down_to(k, merging.by_prediction(ridge, fine))[fine],
+    ], fine
 
 
-def _pieces(vectors: Codes, count: int, seed: int) -> Partition:
-    return k_means_labels(normalize(vectors), count, seed, restarts=1)
+def _chosen(
+    proposals: list[Partition],
+    graph: Graph,
+    learned: Codes | None,
+    views: list[Ridge],
+    recipe: Recipe,
+) -> Partition:
+    most = max(one.max() for one in proposals)
+    proposals = [one for one in proposals if one.max() == most]
+    leak = np.median([1 - graph.sureness(one).mean() for one in proposals])
 
+    def merit(proposal: Partition) -> float:
+        agreement = np.mean([overlaps(proposal, other, most + 1) for other in proposals])
+        flows = graph.flows(proposal)
+        toll = recipe.toll * graph.node_weight
+        leaks = 1 - flows.diagonal() / (flows.sum(1) + toll)
+        cost = recipe.cleanness * np.log(leaks).mean()
+        if learned is not None and leak > recipe.blended_above:
+            cost += recipe.blended_compactness * np.log(_scatter(learned, proposal))
+        if views:
+            shown = np.log([max(view.predictability(proposal), 0) + 0.1 for view in views]).mean()
+            cost -= recipe.shown_by_each_view * shown
+        return float(agreement - cost)
 
-def _merges(flows: NDArray[np.float64], power: float) -> Iterator[Partition]:
-    """Each piece's owner, after each joining of the two parts with most edges for their sizes."""
-    owners, flows = np.arange(len(flows)), flows.copy()
-    yield owners
-    while len(flows) > 1:
-        sizes = flows.sum(1) ** power
-        affinity = (flows + 1e-3) / np.outer(sizes, sizes)  # with no edge left, small parts join
-        np.fill_diagonal(affinity, -1)
-        kept, gone = sorted(np.unravel_index(affinity.argmax(), affinity.shape))
-        flows[kept] += flows[gone]
-        flows[:, kept] += flows[:, gone]
-        flows = np.delete(np.delete(flows, gone, 0), gone, 1)
-        owners = np.where(owners == gone, kept, owners - (owners > gone))
-        yield owners
+    return max(proposals, key=merit)
 
 
 def _scatter(codes: Codes, partition: Partition) -> float:
     """The mean squared distance from a code to its part's mean."""
     parts = (codes[partition == part] for part in range(partition.max() + 1))
-    return sum(float(part.var(0).sum()) * len(part) for part in parts) / len(codes)
+    return sum(float(part.var(0).sum()) * len(part) for part in parts) / len(codes) + 1e-12

@@ -43,10 +43,14 @@ class Recipe:
     two_toned: Share = 0.75  # of its variance lies between its dark and light parts
     bare_paper: Share = 0.35  # of its frame is empty
     thickest_stroke: Share = 0.28  # of its side; a thicker shape is an object
+    plenty_to_learn_from: Count = 5000  # small grey images; the pretrained one would take minutes
+    tried_on: Count = 300  # images, where the case is not plain
+    clear_lead: Share = 0.02  # in predictability; samples of one pile differ by about as much
     smallest_side: Count = 16  # three strided layers leave too little of less
 
     # Describing
     descriptor: InstanceOf[Descriptor] = field(default=Descriptor())
+    many_near_copies: Share = 0.25  # then it is worth describing again, with one of each burst
     view_neighbours: Count = 10  # enough to judge a view by, or to stand in for a missing one
     least_support: Positive = 4.0  # standard errors, so that a view of noise all but never passes
     noise_from: Share = 0.8  # of the neighbours' distance in shuffled columns; structure is nearer
@@ -72,12 +76,20 @@ class Recipe:
 
     # Grouping
     graph: bool = True  # without it, k-means on the codes
-    members_a_neighbour: Count = 8  # of a mean cluster, so that edges stay inside small ones
-    neighbours: Bounds[Count] = (4, 30)  # the fewest and the most
-    blended_above: Share = 0.025  # a usual proposal cuts this share of all edges
-    compactness: Count = 3  # its worth beside a clean cut, as a power
-    blended_compactness: Count = 7  # there the cleanest cut only shaves splinters off one cluster
-    largest_estimate: Count = 50  # of k; it bounds the eigenvectors that are needed
+    steady: bool = True  # without it, the proposals come from the codes as they are
+    cleanness: Positive = 0.1  # its worth beside the proposals' agreement: enough to break ties
+    toll: Positive = 1.0  # sample's edges count as leaving each group, so that no tiny one is free
+    shown_by_each_view: Positive = 4.0  # outweighs the rest, as views fail in different ways
+    blended_above: Share = 0.035  # a usual proposal cuts this share of all edges
+    blended_compactness: Positive = 2.0  # there a clean cut only shaves splinters off one cluster
+    rejoin_from: Positive = 2.0  # times as alike as another's halves; less also joins real kinds
+    clean_split: Share = 0.1  # of a half's edges at most lead to the other
+
+    # Estimating k
+    largest_estimate: Count = 500  # it bounds the eigenvectors that are needed
+    modularity_power: Positive = 9.0  # the widest gap is often between two or three coarse sorts
+    lean_to_more: Share = 0.15  # as a power of k: merging clusters is easier than splitting them
+    beyond_communities: Positive = 1.3  # times the k of highest modularity; later gaps are chance
 
     # Refining
     learning_rate: Positive = 2e-3  # below the first stage's, whose work it should keep
@@ -85,6 +97,7 @@ class Recipe:
     last_admitted: Share = 0.95  # the least sure are never taught
     strangeness: Positive = 0.8  # a typical image's most; about a cluster's radius, so both count
 
+    tether: Positive = 0.3  # of a centroid to its members, or outlier scores lose their meaning
     head: InstanceOf[HeadRules] = field(
         default=HeadRules(
             most_centroids=6,  # a cluster: enough to cover a long thin one

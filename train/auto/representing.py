@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..clustering.near_copies import first_near_copies
 from ..data.training_set import TrainingSet
 from ..engine.representation import Representation, ViewCodes
 from ..engine.runner import Run
@@ -18,13 +19,19 @@ from .recipe import Recipe, Schedule
 
 def represent_views(run: Run, schedule: Schedule, recipe: Recipe) -> Representation:
     data, views = run.everything, range(len(run.everything.views))
-    looks = [_describe(run, view, recipe) for view in views]
-    spread = [data.spread_out(own, view) for view, own in enumerate(looks)]
-    useful = useful_views(spread, run, recipe)
+    looks = [_describe(run, view, run.distinct, recipe) for view in views]
+    useful = useful_views(
+        [data.spread_out(*one) for one in zip(looks, views, strict=True)], run, recipe
+    )
     # Copies would be each other's only neighbours.
     run.narrow(rows := run.distinct_rows(data.present[:, useful].any(1)))
-    present = run.data.present[:, useful]
-    whole = completed([spread[view][rows] for view in useful], present, recipe.view_neighbours)
+    whole = _completed(looks, useful, rows, run, recipe)
+    firsts = torch.from_numpy(first_near_copies(side_by_side(whole).cpu().numpy())).to(rows)
+    different = firsts.unique()
+    if len(different) < (1 - recipe.many_near_copies) * len(rows):
+        run.remark(f"Near copies count as one, which leaves {len(different):,} of {len(rows):,}.")
+        looks = [_describe(run, view, rows[different], recipe) for view in views]
+        whole = _completed(looks, useful, rows, run, recipe)
     described = side_by_side(whole)
 
     scratch = {
@@ -34,7 +41,7 @@ def represent_views(run: Run, schedule: Schedule, recipe: Recipe) -> Representat
     }
     trained = {view: one for view, one in scratch.items() if view in useful and recipe.contrastive}
     if trained:
-        train_on_neighbours(run, trained, described, schedule, recipe)
+        train_on_neighbours(run, trained, described, different, schedule, recipe)
     encoders = scratch | run.frozen
     codes = [scratch[view].encode(data, view) if view in scratch else looks[view] for view in views]
     coded = [ViewCodes(encoders[view], codes[view], looks[view]) for view in views]
@@ -44,22 +51,30 @@ def represent_views(run: Run, schedule: Schedule, recipe: Recipe) -> Representat
         view: data.spread_out(codes[view], view)[rows] for view in trained if data.is_images(view)
     }
     if not pictured:
-        return Representation(coded, data.present, rows, described, useful=useful)
+        return Representation(coded, data.present, rows, described, useful, firsts)
     others = [one for view, one in zip(useful, whole, strict=True) if view not in pictured]
     learned = side_by_side([_joint_codes(pictured, run.data, described, recipe), *others])
-    weight = float(np.clip(len(rows) / recipe.even_weights_at, *recipe.descriptor_weights))
+    weight = float(np.clip(len(different) / recipe.even_weights_at, *recipe.descriptor_weights))
     points = torch.cat([weight * described, learned], 1)
-    return Representation(coded, data.present, rows, points, described.shape[1], useful)
+    return Representation(coded, data.present, rows, points, useful, firsts)
 
 
-def _describe(run: Run, view: int, recipe: Recipe) -> Tensor:
+def _describe(run: Run, view: int, among: Tensor, recipe: Recipe) -> Tensor:
     """For the samples that have the view. A frozen encoder's codes are their descriptors."""
     data = run.everything
+    having = among[data.present[among, view]]
+    having = having if len(having) else data.rows_with(view)
     if view not in run.frozen:
-        return recipe.descriptor.of_view(data, view)
-    distinct = run.distinct[data.present[run.distinct, view]]
-    run.frozen[view].centre.copy_(data.views[view][distinct].mean(0))
+        return recipe.descriptor.of_view(data, view, having)
+    run.frozen[view].centre.copy_(data.views[view][having].mean(0))
     return run.frozen[view].encode(data, view)
+
+
+def _completed(
+    looks: list[Tensor], useful: list[int], rows: Tensor, run: Run, recipe: Recipe
+) -> list[Tensor]:
+    known = [run.everything.spread_out(looks[view], view)[rows] for view in useful]
+    return completed(known, run.data.present[:, useful], recipe.view_neighbours)
 
 
 def _joint_codes(

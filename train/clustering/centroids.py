@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from ..networks.head import squared_distances
+from .threads import one_thread
 
 
 def k_means(codes: Tensor, count: int, seed: int, restarts: int = 20) -> Tensor:
@@ -35,7 +35,7 @@ def _fit(
     codes: NDArray[np.float32], count: int, seed: int, restarts: int, start: object = "k-means++"
 ) -> KMeans:
     # Threads add their sums in the order that they finish, which would unseat the seed.
-    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
+    with one_thread("openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # empty clusters are handled by callers
         return KMeans(count, init=start, n_init=restarts, random_state=seed % 2**32).fit(codes)
 

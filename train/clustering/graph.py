@@ -1,30 +1,46 @@
 """The neighbour graph of a set of codes, and what it costs to cut."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .neighbours import nearest_neighbours
+from .neighbours import distances_to, nearest_neighbours
 
 Codes = NDArray[np.float32]
 Partition = NDArray[np.int64]  # each node's part, numbered from 0 with none empty
 
+MEMBERS_A_NEIGHBOUR = 8  # of a mean cluster, so that edges stay inside small ones
+FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 4, 30
+ISLAND_GAP = 1.5  # the next neighbour is this many times as far
 DENSE_UP_TO = 600
 FILTER_ROUNDS, FILTER_DEGREE, SPARE_VECTORS = 5, 12, 8
 
 
 class Graph:
-    """An edge to each of a node's nearest neighbours, weighted 1 / rank, and one back."""
+    """An edge to each of a node's nearest neighbours, weighted 1 / rank, and one back.
+
+    None crosses a wide gap, so a small group that stands apart is not tied to the rest.
+    """
 
     def __init__(self, codes: Codes, neighbours: int) -> None:
         found = nearest_neighbours(codes, neighbours)
         nodes, count = found.shape
-        weights = np.tile(1 / np.arange(1, count + 1, dtype=np.float32), nodes)
+        distances = distances_to(codes, found)
+        is_beyond = np.zeros(found.shape, bool)
+        first = FEWEST_NEIGHBOURS
+        is_beyond[:, first:] = distances[:, first:] > ISLAND_GAP * distances[:, first - 1 : -1]
+        weights = (~is_beyond).cumprod(1, np.float32) / np.arange(1, count + 1, dtype=np.float32)
         starts = np.arange(0, found.size + 1, count)
-        directed = sparse.csr_array((weights, found.ravel(), starts), (nodes, nodes))
+        directed = sparse.csr_array((weights.ravel(), found.ravel(), starts), (nodes, nodes))
         self.edges = directed + directed.T
+
+    @classmethod
+    def for_clusters(cls, codes: Codes, k: int) -> Self:
+        wanted = len(codes) / k / MEMBERS_A_NEIGHBOUR
+        return cls(codes, int(np.clip(wanted, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS)))
 
     def __len__(self) -> int:
         return int(self.edges.shape[0])
@@ -33,6 +49,12 @@ class Graph:
     def node_weight(self) -> float:
         """The mean weight of one node's edges."""
         return float(self.edges.sum()) / len(self)
+
+    @cached_property
+    def walk(self) -> sparse.csr_array:
+        """The edges, each over the root of its two nodes' total weights."""
+        scale = sparse.diags_array(self.edges.sum(1) ** -0.5)
+        return (scale @ self.edges @ scale).astype(np.float32).tocsr()
 
     def flows(self, partition: Partition) -> NDArray[np.float64]:
         """(P, P): the weight of the edges between each two parts."""
@@ -70,8 +92,7 @@ class Graph:
         Chebyshev-filtered subspace iteration. Lanczos solvers miss copies of a repeated
         eigenvalue, and a graph has one copy of 0 for each of its separate pieces.
         """
-        scale = sparse.diags_array(self.edges.sum(1) ** -0.5)
-        walk = (scale @ self.edges @ scale).astype(np.float32).tocsr()
+        walk = self.walk
         if len(self) <= max(DENSE_UP_TO, count + SPARE_VECTORS):
             values, vectors = np.linalg.eigh(walk.toarray())
         else:
@@ -98,6 +119,30 @@ def normalised_cut(flows: NDArray[np.float64], toll: float) -> float:
     """
     volumes = flows.sum(1)
     return float(np.sum((volumes - flows.diagonal() + toll) / volumes))
+
+
+def modularity(flows: NDArray[np.float64]) -> float:
+    """The share of all edges that stay inside a part, less the share that chance would give."""
+    shares = flows / flows.sum()
+    return float(shares.trace() - np.square(shares.sum(1)).sum())
+
+
+def overlaps(partition: Partition, other: Partition, count: int) -> NDArray[np.float64]:
+    """For each of `count` parts: 1 if the other partition has it too, and less as it is mixed."""
+    both = sparse.coo_array((np.ones(len(other)), (partition, other)), (count, other.max() + 1))
+    shared = both.toarray()
+    found: NDArray[np.float64] = np.square(shared) @ (1 / shared.sum(0).clip(1))
+    return found / shared.sum(1).clip(1)  # type: ignore[no-any-return]
+
+
+def indicators(partition: Partition) -> Codes:
+    """(N, P): 1 in the column of each node's part."""
+    return np.eye(partition.max() + 1, dtype=np.float32)[partition]
+
+
+def at_unit_length(codes: Codes) -> Codes:
+    scaled: Codes = codes / np.linalg.norm(codes, axis=1, keepdims=True).clip(1e-12)
+    return scaled
 
 
 def _members(partition: Partition) -> sparse.csr_array:

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.optimize import brentq
+from numpy.typing import NDArray
+from scipy.optimize import brentq, minimize
 from torch import Tensor
+from torch.nn import functional
 
 from ..networks.head import Head, squared_distances
 from .centroids import k_means, nearest
 from .graph import Graph
+from .threads import one_thread
 
 NEVER = -30.0  # the bias of a cluster that a view has no sample of
+SHARPENING_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,26 @@ def place_centroids(codes: Tensor, groups: Tensor, k: int, seed: int, rules: Hea
     head = Head.of(torch.cat(tables), owners, "softmax", rules.temperature)
     head.bias[~torch.isin(head.centroid_cluster, groups)] = NEVER
     return head
+
+
+@torch.enable_grad()
+@one_thread("blas")
+def sharpen(head: Head, codes: Tensor, groups: Tensor, tether: float) -> None:
+    """Move the centroids as little as gives the groups, which may differ in faint directions."""
+    start = head.centroids.clone()
+
+    def cost_and_slope(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        shift = torch.from_numpy(values).to(start).view_as(start).requires_grad_()
+        logits = head.logits(squared_distances(codes, start + shift))
+        cost = functional.cross_entropy(logits, groups)
+        cost = cost + tether * shift.square().sum(1).mean()
+        return cost.item(), torch.autograd.grad(cost, shift)[0].double().cpu().numpy().ravel()
+
+    options = {"maxiter": SHARPENING_STEPS}
+    found = minimize(
+        cost_and_slope, np.zeros(start.numel()), jac=True, method="L-BFGS-B", options=options
+    )
+    head.centroids += torch.from_numpy(found.x).to(start).view_as(start)
 
 
 def neighbours_agreement(codes: Tensor, groups: Tensor) -> float:

@@ -30,6 +30,16 @@ def nearest_among(codes: Codes, queries: Codes, count: int) -> NDArray[np.int64]
     return np.where(found < 0, found[:, :1], found)
 
 
+def distances_to(codes: Codes, found: NDArray[np.int64]) -> Codes:
+    """From each code to its row of `found`."""
+    points, size = (
+        torch.from_numpy(codes),
+        max(1, BLOCK_VALUES // 16 // found[0].size // codes[0].size),
+    )
+    blocks = zip(points.split(size), torch.from_numpy(found).split(size), strict=True)
+    return torch.cat([(points[rows] - own[:, None]).norm(dim=2) for own, rows in blocks]).numpy()
+
+
 def _search(codes: Codes, queries: Codes, count: int) -> NDArray[np.int64]:
     """-1 where the approximate search finds too few.
 

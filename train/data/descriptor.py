@@ -29,17 +29,20 @@ class Descriptor:
     # from being spread over the sphere.
     lift: float = 0.5
 
-    def of_view(self, data: TrainingSet, view: int) -> Tensor:
-        """Unit vectors, for the samples that have the view."""
+    def of_view(self, data: TrainingSet, view: int, among: Tensor | None = None) -> Tensor:
+        """Unit vectors, for the samples that have the view. The rows `among` decide the axes."""
+        rows = data.rows_with(view) if among is None else among
+        rows = rows[:: -(-len(rows) // FIT_ON)]
         if data.is_images(view):
-            return self.of_images(data.values(view), view in data.of_bands)
-        rows = data.rows_with(view)
-        mean, axes = principal_axes(data.inputs(view, rows[:: -(-len(rows) // FIT_ON)]), self.size)
+            return self.of_images(data.values(view), view in data.of_bands, data.views[view][rows])
+        mean, axes = principal_axes(data.inputs(view, rows), self.size)
         reduced = data.map(lambda features: (features - mean) @ axes, view)
         lift = self.lift * float(reduced.norm(dim=1).median()) or 1.0
         return functional.normalize(functional.pad(reduced, (0, 1), value=lift))
 
-    def of_images(self, pixels: Tensor, are_bands: bool = False) -> Tensor:
+    def of_images(
+        self, pixels: Tensor, are_bands: bool = False, sample: Tensor | None = None
+    ) -> Tensor:
         """uint8 (N, H, W, C) to (N, size): the main components of gradient histograms."""
 
         def features(part: Tensor) -> Tensor:
@@ -47,7 +50,7 @@ class Descriptor:
                 return part.flatten(1).float()
             return _features(part, are_bands, self.as_is_weight)
 
-        sample = pixels[:: -(-len(pixels) // FIT_ON)]
+        sample = pixels[:: -(-len(pixels) // FIT_ON)] if sample is None else sample
         mean, axes = principal_axes(torch.cat(list(map(features, sample.split(256)))), self.size)
         reduced = torch.cat([(features(part) - mean) @ axes for part in pixels.split(256)])
         return functional.normalize(reduced)

@@ -8,10 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ...core.model.curves import Curves
 from ...core.model.fusion import Arrays
 from ...core.model.labels import UNREADABLE, LabelMaker, Labels
 from ...core.model.manifest import Manifest
+from ...core.model.training_record import Curves
 from ..networks.head import Head
 from ..networks.view_model import TrainedModel
 from .groups import Groups
@@ -58,6 +58,7 @@ class Fit:
             owners.copy_(torch.tensor(new_ids).to(owners)[owners])
         self.model.names[:] = [self.model.names[old] for old in np.argsort(new_ids)]
         self._apply_heads()
+        self.quality = self.quality.renumbered(np.argsort(new_ids).tolist())
 
     def _apply_heads(self) -> None:
         self.outputs = self.model.head_outputs(self.codes, self.roster.present)

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from ...core.errors import InputError
 from ...core.inputs.vectors import VectorPreparation
 from ...core.machine import usable_cores
-from ...core.model.curves import Curves
 from ...core.model.fusion import Arrays
 from ...core.model.labels import UNREADABLE
+from ...core.model.training_record import Curves
 from ...core.parallel import ordered_map
 from ...core.sources.reader import Data, open_data
 from ...core.sources.source import Source

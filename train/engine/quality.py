@@ -1,19 +1,21 @@
 """How good a clustering looks, judged without labels."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..clustering.neighbours import nearest_neighbours
+from ..clustering.graph import Codes
+from ..clustering.separation import Separation, separation
 from ..data.descriptor import Descriptor
 from ..data.guidance import Guidance
 from ..data.training_set import TrainingSet
 from ..networks.view_model import TrainedModel
 from .representation import ViewCodes
 
-NO_STRUCTURE_BELOW, CLEAR_FROM = 0.5, 0.9
-USELESS_BELOW = 0.1
+NO_STRUCTURE_BELOW, CLEAR_FROM = 0.27, 0.7
+USELESS_BELOW = 0.03
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class ViewQuality:
     separation: float  # a network can learn any labels by heart, and this is blind to that
 
     def __str__(self) -> str:
-        verdict = " It says next to nothing about these clusters."
+        verdict = " By itself it shows next to nothing of these clusters."
         return (
             f"{self.samples:,} samples, {self.missing:,} missing. Agreement {self.agreement:.1%}, "
             f"separation {self.separation:.2f}.{verdict * (self.separation < USELESS_BELOW)}"
@@ -34,10 +36,22 @@ class ViewQuality:
 @dataclass(frozen=True)
 class Quality:
     cluster_sizes: list[int]
-    separation: float  # 1 if look-alikes always share a cluster, 0 if they do so only by chance
+    separation: float  # 1 if half of the data gives the same clusters, 0 if as well as noise does
     noun: str = "images"
     views: dict[str, ViewQuality] = field(default_factory=dict)  # if there are several
     guided: str = ""  # how well the examples and pairs are met
+    cluster_separations: list[float] = field(default_factory=list)
+
+    @property
+    def least_separated(self) -> list[int]:
+        """The clusters to look at first."""
+        order = np.argsort(self.cluster_separations, kind="stable")[:MOST_NAMED].tolist()
+        return [one for one in order if self.cluster_separations[one] < CLEAR_FROM]
+
+    def renumbered(self, old_ids: list[int]) -> "Quality":
+        sizes = [self.cluster_sizes[old] for old in old_ids]
+        separations = [self.cluster_separations[old] for old in old_ids]
+        return replace(self, cluster_sizes=sizes, cluster_separations=separations)
 
     @property
     def has_structure(self) -> bool:
@@ -47,13 +61,16 @@ class Quality:
         if not self.has_structure:
             verdict = "The data shows no cluster structure at this k: these groups are arbitrary."
         elif self.separation < CLEAR_FROM:
-            verdict = f"The clusters overlap, so look at the doubtful {self.noun}."
+            verdict = "The clusters overlap, so expect mistakes."
         else:
-            verdict = f"Look-alike {self.noun} nearly always share a cluster."
+            verdict = f"Half of the {self.noun} give much the same clusters."
+        weakest = [f"{one} ({self.cluster_separations[one]:.2f})" for one in self.least_separated]
+        if weakest and self.has_structure:
+            verdict += f"\nLeast separated, so look there first: cluster {', '.join(weakest)}."
         sizes = self.cluster_sizes
         lines = [
             f"{len(sizes)} clusters of {min(sizes):,} to {max(sizes):,} {self.noun}. "
-            f"Separation {self.separation:.2f} (0 is chance, 1 is perfect). {verdict}",
+            f"Separation {self.separation:.2f} (0 is noise, 1 is perfect). {verdict}",
             *(f"View {name}: {view}" for name, view in self.views.items()),
             self.guided,
         ]
@@ -68,33 +85,27 @@ def judge(
     guidance: Guidance,
 ) -> Quality:
     """With several views, the separation is that of the clearest."""
-    views = {}
+    views, found = {}, []
     for index, (view, one) in enumerate(zip(model.views, coded, strict=True)):
         joint = clusters[data.present[:, index].cpu().numpy()]
         looks = Descriptor().of_view(data, index) if one.looks is None else one.looks
+        found.append(_separation_of(looks.cpu().numpy(), joint, len(model.cluster_sizes)))
         views[view.name] = ViewQuality(
             samples=len(joint),
             missing=len(clusters) - len(joint),
             agreement=float(np.mean(view.head_outputs(one.codes)["cluster"] == joint)),
-            separation=separation(looks.cpu().numpy(), joint),
+            separation=found[-1].overall,
         )
     return Quality(
         model.cluster_sizes,
-        max(view.separation for view in views.values()),
+        max(found).overall,
         model.intake.noun,
         views if len(views) > 1 else {},
         guidance.outcome(clusters, model.names),
+        max(found).of_clusters,
     )
 
 
-def separation(looks: NDArray[np.float32], clusters: NDArray[np.int64]) -> float:
-    """How often neighbours in `looks`, which training has not shaped, share a cluster."""
+def _separation_of(looks: Codes, clusters: NDArray[np.int64], k: int) -> Separation:
     distinct = np.unique(looks, axis=0, return_index=True)[1]  # a copy always agrees
-    looks, clusters = looks[distinct], clusters[distinct]
-    shares = np.bincount(clusters) / len(clusters)
-    chance = float(shares @ shares)
-    if chance == 1:
-        return 0.0
-    neighbours = nearest_neighbours(looks, int(np.clip(len(looks) / len(shares) / 4, 1, 10)))
-    agreement = float(np.mean(clusters[neighbours] == clusters[:, None]))
-    return max(0.0, (agreement - chance) / (1 - chance))
+    return separation(looks[distinct], clusters[distinct], k)

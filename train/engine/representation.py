@@ -36,8 +36,8 @@ class Representation:
     present: Tensor  # (N, V)
     rows: Tensor  # the samples that are put into groups
     points: Tensor  # one for each of `rows`: where the groups are looked for
-    learned_from: int = 0  # the columns of `points` before this one are fixed descriptors
-    useful: list[int] = field(default_factory=list)  # the views behind `points`, if it chose them
+    useful: list[int] = field(default_factory=list)  # views whose descriptors `points` begin with
+    near_copies: Tensor | None = None  # for each of `rows`, the place of the first of its burst
 
     @classmethod
     def of_one(cls, network: Encoder | Autoencoder, data: TrainingSet) -> Self:
@@ -74,6 +74,7 @@ class Representation:
 
     def to_contents(self) -> Contents:
         tensors, configs = {"present": self.present, "rows": self.rows, "points": self.points}, []
+        tensors |= {} if self.near_copies is None else {"near_copies": self.near_copies}
         for index, view in enumerate(self.views):
             network, head = view.network, view.head
             weights = network.state_dict()
@@ -84,7 +85,7 @@ class Representation:
             own |= nested("head", head.state_dict() if head else {})
             tensors |= nested(str(index), own)
             configs.append({"network": network.config, "head": head and head.config})
-        facts = {"views": configs, "learned_from": self.learned_from, "useful": self.useful}
+        facts = {"views": configs, "useful": self.useful}
         return Contents(tensors, facts)
 
     @classmethod
@@ -95,7 +96,7 @@ class Representation:
             for index, configs in enumerate(facts["views"])
         ]
         whole = tensors["present"], tensors["rows"], tensors["points"]
-        return cls(views, *whole, facts["learned_from"], facts["useful"])
+        return cls(views, *whole, facts["useful"], tensors.get("near_copies"))
 
 
 def _view_from(

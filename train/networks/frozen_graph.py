@@ -17,6 +17,7 @@ from ...core.model.runtime import Runtime
 from ...core.model.stored_encoder import FEATURES
 from ..data.scaling import to_signed
 from ..devices import computing
+from .dinov2_graph import dinov2_graph, is_dinov2
 from .pretrained import PretrainedEncoder
 from .tracing import trace
 
@@ -38,15 +39,17 @@ class PixelsToFeatures(nn.Module):
 
 
 def frozen_graph(encoder: PretrainedEncoder, preparation: AnyPreparation) -> bytes:
-    """In fp32, and checked against torch."""
+    """In fp32."""
     if encoder not in _in_use:
-        _in_use[encoder] = _stored_or_traced(encoder, preparation)
+        _in_use[encoder] = _made(encoder, preparation)
     return _in_use[encoder]
 
 
-def _stored_or_traced(encoder: PretrainedEncoder, preparation: AnyPreparation) -> bytes:
+def _made(encoder: PretrainedEncoder, preparation: AnyPreparation) -> bytes:
     if sum(one.nbytes for one in encoder.state_dict().values()) >= LARGEST_GRAPH:
         raise ModelError("The encoder's weights are over the 2 GiB that an ONNX file holds.")
+    if is_dinov2(encoder):
+        return dinov2_graph(encoder, preparation.shape).SerializeToString()
     maker = str(
         [code_key("train.networks", "train.data"), *map(metadata.version, _TRACED_BY)]
     ).encode()

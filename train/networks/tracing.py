@@ -56,6 +56,15 @@ def trace(network: torch.nn.Module, how: AnyPreparation, output: str) -> onnx.Mo
     return model
 
 
+def add_constants(model: onnx.ModelProto, constants: dict[str, Any]) -> None:
+    """For a graph that is written out by hand: those that it uses, as float32 or int64."""
+    used = {name for node in model.graph.node for name in node.input}
+    for name in filter(used.__contains__, constants):
+        value = torch.as_tensor(constants[name]).detach().cpu()
+        value = value.float() if value.is_floating_point() else value.long()
+        model.graph.initializer.append(onnx.numpy_helper.from_array(value.numpy(), name))
+
+
 def _name_the_ends(graph: Any, names: list[str]) -> None:
     """Inner values are named after their operators, so CLIP has an `embedding` of its own."""
     for value in (*graph.initializers.values(), *(one for node in graph for one in node.outputs)):

@@ -1,0 +1,51 @@
+"""Mends groups in which a large kind was cut up while small ones had to share.
+
+The graph sees only that the pieces have no edges between them. A pretrained encoder's features say
+more: before any centring, those of unrelated pictures are at right angles.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..clustering.centroids import k_means_labels
+from ..clustering.graph import Codes, Graph, Partition, indicators
+from .recipe import Recipe
+
+SMALLEST_HALF = 4
+
+
+def rejoined(
+    groups: Partition, features: Codes, graph: Graph, seed: int, recipe: Recipe
+) -> Partition:
+    """The two most alike join and another splits, for as long as its halves are far less alike."""
+
+    @cache
+    def halved(members: tuple[int, ...]) -> tuple[float, NDArray[np.int64]]:
+        """The likeness of the halves, and one of them."""
+        rows = np.array(members)
+        if len(rows) >= 2 * SMALLEST_HALF:
+            halves = groups.copy()
+            halves[rows[k_means_labels(features[rows], 2, seed, restarts=3) == 1]] = k
+            halves[rows] = np.where(graph.votes(halves)[rows, k:].sum(1) > 0.5, k, groups[rows])
+            one, other = rows[halves[rows] == k], rows[halves[rows] != k]
+            if min(len(one), len(other)) >= SMALLEST_HALF:
+                flows, own = graph.flows(halves), groups[rows[0]]
+                if flows[own, k] < recipe.clean_split * flows[[own, k]].sum(1).min():
+                    return float(features[one].mean(0) @ features[other].mean(0)), one
+        return np.inf, rows
+
+    groups, k = groups.copy(), int(groups.max()) + 1
+    for _ in range(k if k > 2 else 0):
+        means = indicators(groups).T @ features / np.bincount(groups)[:, None]
+        likeness = means @ means.T
+        np.fill_diagonal(likeness, -np.inf)
+        kept, freed = divmod(int(likeness.argmax()), k)
+        others = (np.flatnonzero(groups == one) for one in range(k) if one not in (kept, freed))
+        least, half = min((halved(tuple(rows)) for rows in others), key=lambda split: split[0])
+        if likeness[kept, freed] <= recipe.rejoin_from * max(least, 0):
+            break
+        groups[groups == freed] = kept
+        groups[half] = freed
+    return groups
