@@ -64,7 +64,7 @@ def further_jobs():
         | {f"k-usps-{keep}": (jobs.unknown_k, "usps", keep) for keep in (3, 5, 7)}
         | {f"uneven-{order}": (jobs.uneven, order) for order in CLASS_ORDERS}
         | {f"neu-without-{odd}": (jobs.rare_and_unseen, odd) for odd in range(6)}
-        | {"outliers-fashion-and-new-digits": (jobs.foreign_images,), "noise": (jobs.noise,)}
+        | {"outliers-fashion-and-new-digits": (jobs.foreign_images,)}
     )
 
 

@@ -1,6 +1,7 @@
 """The training runs behind the accuracy tables. True labels only score, or cut out a subset."""
 
 import os
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,7 @@ WARM = ("Resuming", "Reusing", "in the feature store")  # a run that says one is
 ABLATIONS = {
     "descriptor": {"recipe": Recipe(descriptor=replace(Recipe.descriptor, gradients=False))},
     "contrastive": {"recipe": Recipe(contrastive=False)},
+    "steady directions": {"recipe": Recipe(steady=False)},
     "graph": {"recipe": Recipe(graph=False)},
     "centroids": {"recipe": Recipe(head=replace(Recipe.head, most_centroids=1))},
     "fine-tuning": {"epochs": 0},
@@ -50,6 +52,7 @@ def command(data, name, set_name, seed, *words):
     return score(classes, clusters)._asdict() | {
         "seconds": None if any(word in said for word in WARM) else seconds,
         "megabytes": megabytes,
+        "separation": float(re.search(r"Separation (\d\.\d+)", said)[1]),
         "surer_half": score(classes[surer], clusters[surer]).acc,
         "confidence": np.quantile(confidence, [0, 0.01, 0.1, 0.5, 1]).tolist(),
     }
@@ -122,11 +125,6 @@ def foreign_images(data, name):
     digits = _fit(shuffled(data, "mnist_test", 0)[0], 10, "mnist_test")
     others = load(data, "fashion_mnist_test")[0], load(data, "mnist")[0][:10_000]
     return [float(np.mean(_outlier_scores(digits, images) > 1)) for images in others]
-
-
-def noise(data, name):
-    images = np.random.default_rng(0).integers(0, 256, (2000, 16, 16), np.uint8)
-    return str(new_estimator("auto", 10).fit(images).quality_)
 
 
 def ablation(data, name, set_name, change):

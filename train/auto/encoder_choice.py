@@ -127,5 +127,5 @@ def predictability(codes: Codes) -> float:
     vectors = Graph(codes, TRIAL_NEIGHBOURS).spectrum(max(TRIAL_KS), seed=0)[1]
     for k in TRIAL_KS:
         groups = k_means_labels(at_unit_length(vectors[:, :k]), k, seed=0, restarts=3)
-        shares.append(ridge.predictability(polished(groups, ridge)))
+        shares.append(ridge.predictability(polished(groups, ridge)).mean())
     return float(np.mean(shares))

@@ -1,4 +1,4 @@
-"""From codes to k groups: many proposals, and the one that the others agree with most."""
+"""From codes to k groups: many proposals are made and polished, and one is chosen."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,10 @@ from scipy.special import softmax
 
 from ..clustering import merging
 from ..clustering.centroids import k_means_labels
-from ..clustering.graph import Codes, Graph, Partition, at_unit_length, indicators, overlaps
+from ..clustering.graph import Codes, Graph, Partition, at_unit_length, indicators
 from ..clustering.linear import Ridge
 from ..clustering.steady import SteadyDirections
+from .choosing import chosen
 from .recipe import Recipe
 
 POLISHING_ROUNDS = 12
@@ -43,7 +44,7 @@ def group(
         propose(steady, Graph.for_clusters(steady, k))
         telling = at_unit_length(ridge.telling_apart([*finer, *proposals], 3 * k))
         propose(telling, Graph.for_clusters(telling, k))
-    return _chosen(proposals, graph, learned, list(map(Ridge, views)), recipe), graph
+    return chosen(proposals, graph, ridge, learned, views, recipe), graph
 
 
 def polished(
@@ -85,36 +86,3 @@ def _cuts(
         *(merging.down_to(k, merging.by_edges(flows, power))[pieces] for power in (1, 0.5)),
         merging.down_to(k, merging.by_prediction(ridge, fine))[fine],
     ], fine
-
-
-def _chosen(
-    proposals: list[Partition],
-    graph: Graph,
-    learned: Codes | None,
-    views: list[Ridge],
-    recipe: Recipe,
-) -> Partition:
-    most = max(one.max() for one in proposals)
-    proposals = [one for one in proposals if one.max() == most]
-    leak = np.median([1 - graph.sureness(one).mean() for one in proposals])
-
-    def merit(proposal: Partition) -> float:
-        agreement = np.mean([overlaps(proposal, other, most + 1) for other in proposals])
-        flows = graph.flows(proposal)
-        toll = recipe.toll * graph.node_weight
-        leaks = 1 - flows.diagonal() / (flows.sum(1) + toll)
-        cost = recipe.cleanness * np.log(leaks).mean()
-        if learned is not None and leak > recipe.blended_above:
-            cost += recipe.blended_compactness * np.log(_scatter(learned, proposal))
-        if views:
-            shown = np.log([max(view.predictability(proposal), 0) + 0.1 for view in views]).mean()
-            cost -= recipe.shown_by_each_view * shown
-        return float(agreement - cost)
-
-    return max(proposals, key=merit)
-
-
-def _scatter(codes: Codes, partition: Partition) -> float:
-    """The mean squared distance from a code to its part's mean."""
-    parts = (codes[partition == part] for part in range(partition.max() + 1))
-    return sum(float(part.var(0).sum()) * len(part) for part in parts) / len(codes) + 1e-12

@@ -77,8 +77,10 @@ class Recipe:
     # Grouping
     graph: bool = True  # without it, k-means on the codes
     steady: bool = True  # without it, the proposals come from the codes as they are
-    cleanness: Positive = 0.1  # its worth beside the proposals' agreement: enough to break ties
-    toll: Positive = 1.0  # sample's edges count as leaving each group, so that no tiny one is free
+    # Weights beside the proposals' agreement. Each alone picks worse than that does.
+    cleanness: Positive = 0.1  # of the cut; it follows rings and curves
+    predictability: Positive = 0.3  # it prefers a rare kind to the half of a common one
+    evenness: Positive = 0.2  # of the sizes; more would cut up a large kind
     shown_by_each_view: Positive = 4.0  # outweighs the rest, as views fail in different ways
     blended_above: Share = 0.035  # a usual proposal cuts this share of all edges
     blended_compactness: Positive = 2.0  # there a clean cut only shaves splinters off one cluster
@@ -97,7 +99,7 @@ class Recipe:
     last_admitted: Share = 0.95  # the least sure are never taught
     strangeness: Positive = 0.8  # a typical image's most; about a cluster's radius, so both count
 
-    tether: Positive = 0.3  # of a centroid to its members, or outlier scores lose their meaning
+    tether: Positive = 0.1  # of a centroid to its members, which outlier scores are measured from
     head: InstanceOf[HeadRules] = field(
         default=HeadRules(
             most_centroids=6,  # a cluster: enough to cover a long thin one

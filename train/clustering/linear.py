@@ -7,7 +7,7 @@ from .graph import Codes, Partition, indicators
 
 FAINTEST = 1e-3  # of the first axis's spread; below it, whitening would magnify rounding
 PENALTY = 1e-3  # of the total variance: an axis with less counts for under a half
-TOLL = 3  # samples, so that a tiny part does not look predictable by chance
+TOLL = 3  # samples, so that a tiny part does not look good by chance
 
 
 class Axes:
@@ -52,10 +52,10 @@ class Ridge:
         explained = (centred.T @ self.predicted(members)).astype(np.float64)
         return (explained + explained.T) / 2, (centred.T @ centred).astype(np.float64)
 
-    def predictability(self, partition: Partition) -> float:
-        """The share of a part's variance that is predicted, on average over the parts."""
+    def predictability(self, partition: Partition) -> NDArray[np.float64]:
+        """(P,) the share of the variance in belonging to each part that is predicted."""
         explained, total = self.moments(partition)
-        return float(np.mean(explained.diagonal() / (total.diagonal() + TOLL)))
+        return explained.diagonal() / (total.diagonal() + TOLL)
 
     def telling_apart(self, partitions: list[Partition], count: int) -> Codes:
         """The codes along the `count` directions in which these partitions' parts differ most."""
