@@ -1,4 +1,4 @@
-"""`auto` on 15 real piles, beside release 0.2.0 and its peers; and whether its summary is honest."""
+"""`auto` on 15 real piles, beside release 0.2.0 and peers, and how honest its summary is."""
 
 import accuracy
 import jobs

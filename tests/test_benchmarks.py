@@ -17,6 +17,7 @@ LAST_WORDS = {
     "labelling": "fp16 labels agree",
     "multi_view": "| Estimated k |",
     "paper": "| ClustPy |",
+    "piles": "| k = 10 |",
     "reading": "| In threes |",
     "reuse": "| report |",
     "serving": "The Client beside bare onnxruntime",
@@ -24,11 +25,11 @@ LAST_WORDS = {
     "training_speed": "| Ratio |",
     "whole_path": "Through the server: ACC",
 }
-OPTIONS = {"reading": ["--seeds", "0"]}
+OPTIONS = {"reading": ["--seeds", "0"], "piles": ["--seeds", "0"]}
 
 
 @pytest.fixture(scope="module")
-def data(tmp_path_factory):
+def data(tmp_path_factory, _tiny):
     folder, digits = tmp_path_factory.mktemp("data"), load_digits()
     images, labels = np.uint8(digits.images[:150] * 15), digits.target[:150]
     for name in ("usps", "mnist", "mnist_test", "coil20", "fashion_mnist_test"):
@@ -42,6 +43,9 @@ def data(tmp_path_factory):
             Image.fromarray(image).resize((16, 16)).convert("RGB").save(
                 folder / name / f"{label}/{row}.png"
             )
+    piles = import_module("piles")
+    for name in {*piles.PICTURES, *piles.OTHERS} - {"trashnet"}:
+        np.savez(folder / "piles" / name, images=images, labels=labels)
     return folder
 
 

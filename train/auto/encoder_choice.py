@@ -88,14 +88,17 @@ def _choose(
     if not is_small and not are_drawings(survey, recipe):
         return pretrained(), "the images look like photographs"
     kind = f"only {survey.width}x{survey.height}" if is_small else "strokes on a plain ground"
-    is_plain = side < recipe.tiny_side or (is_small and survey.total >= recipe.plenty_to_learn_from)
-    if is_plain or len(survey.sample) < FEWEST_TO_TRY:
-        return scratch if is_small else pretrained(), f"the images are {kind}"
+    is_plenty = survey.total >= recipe.plenty_to_learn_from
+    is_few, usual = len(survey.sample) < FEWEST_TO_TRY, f"the images are {kind}"
+    if side < recipe.tiny_side or (is_small and (is_plenty or is_few)):
+        return scratch, usual
     try:
         frozen = pretrained()
     except InputError as error:  # such images need no download
         log.warning("The pretrained encoder was not tried. %s", error)
-        return scratch, f"the images are {kind}"
+        return scratch, usual
+    if is_few:
+        return frozen, f"{usual}, and too few to learn from"
 
     context.progress.say(f"The images are {kind}, so both encoders are tried on a sample.")
     ours, theirs = _try_both(survey, scratch, frozen, recipe, context)

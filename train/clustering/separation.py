@@ -84,8 +84,8 @@ def _found_again(codes: Codes, clusters: Partition) -> list[NDArray[np.float64]]
         near = nearest_neighbours(new, int(np.clip(len(new) / k / 4, 3, 50)))
         sizes = np.bincount(own, minlength=k)
         counted = np.arange(near.shape[1]) < np.maximum(3, sizes[own, None] / 4)  # fewer if rare
-        inside = np.bincount(own, np.mean(own[near] == own[:, None], 1, where=counted), k)
-        inside /= sizes.clip(1)
+        at_home = np.mean(own[near] == own[:, None], 1, where=counted)
+        inside = np.bincount(own, at_home, k) / sizes.clip(1)
         share = sizes / (len(own) + 1e-6)
         again, apart = ((one - share) / (1 - share) for one in (overlaps(own, found, k), inside))
         scores.append(again.clip(0) * apart.clip(0))

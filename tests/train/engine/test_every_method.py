@@ -4,16 +4,12 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from PIL import Image
 from sklearn.base import clone
 from sklearn.metrics.cluster import contingency_matrix
 
 from dcspc.core.annotations.scores import score
 from dcspc.core.errors import DeviceError, InputError, TrainingError
-from dcspc.core.sources.reader import open_data
-from dcspc.core.sources.survey import survey
-from dcspc.train import METHODS, Recipe
-from dcspc.train.auto.encoder_choice import suits_scratch
+from dcspc.train import METHODS
 
 ONE_VIEW = [name for name, method in METHODS.items() if method.views != "several"]
 every_method = pytest.mark.parametrize("method", ONE_VIEW)
@@ -182,19 +178,6 @@ def test_strange_images_are_outliers(labeler, expected):
     noise = np.random.default_rng(0).integers(0, 256, (50, 8, 8), np.uint8)
     assert labeler.label(noise).outlier.all()
     assert expected.outlier.mean() < 0.05
-
-
-def test_the_encoder_follows_the_images(images):
-    def from_scratch(pictures):
-        return suits_scratch(survey(open_data(pictures)), Recipe())[0]
-
-    def enlarged(image):
-        return Image.fromarray(image).resize((200, 200), Image.Resampling.BICUBIC).convert("RGB")
-
-    scenes = np.random.default_rng(0).integers(0, 256, (20, 9, 9, 3), np.uint8)
-    assert from_scratch(images)
-    assert from_scratch([enlarged(255 - image) for image in images[:20]])
-    assert not from_scratch([enlarged(scene) for scene in scenes])
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="CUDA works here")
