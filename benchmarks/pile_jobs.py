@@ -58,7 +58,9 @@ def current(data, name, pile, seeds):
         scores = score(classes, Labeler(model, "cpu").label(path).cluster)._asdict()
         codes = estimator.fit_.representation
         np.savez(
-            path.parent / "codes.npz", codes=codes.points.cpu(), labels=classes[codes.rows.cpu()]
+            path.parent / f"codes-{seed}.npz",
+            codes=codes.points.cpu(),
+            labels=classes[codes.rows.cpu()],
         )
         estimator.set_params(n_clusters=None, epochs=0, run_dir=run_folder(model)).fit(path)
         found.append(
@@ -73,9 +75,9 @@ def current(data, name, pile, seeds):
     return found
 
 
-def peer(data, name, pile, method):
-    """On the codes that `auto` last looked for groups in."""
-    codes, found = PLACE / Path(pile).name / "codes.npz", PLACE / f"{name}.npy"
+def peer(data, name, pile, method, seed):
+    """On the codes that `auto` looked for groups in."""
+    codes, found = PLACE / Path(pile).name / f"codes-{seed}.npz", PLACE / f"{name}.npy"
     measured(peer_command(method, codes, found))
     with np.load(codes) as arrays:
         return score(arrays["labels"], np.load(found)).acc

@@ -24,7 +24,10 @@ def for_each_pile(data, title, job, *words):
 
 def accuracy_table(data, seeds, ours):
     released = for_each_pile(data, f"released-{label(seeds)}", pile_jobs.released, seeds)
-    peers = [for_each_pile(data, f"piles-{one}", pile_jobs.peer, one) for one in pile_jobs.PEERS]
+    peers = [
+        for_each_pile(data, f"piles-{one}-{seeds[-1]}", pile_jobs.peer, one, seeds[-1])
+        for one in pile_jobs.PEERS
+    ]
     rows = []
     for piles in (PICTURES, OTHERS):
         scores = []

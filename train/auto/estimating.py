@@ -1,5 +1,7 @@
 """How many clusters a pile has, if the user does not say."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,14 @@ from .recipe import Recipe
 
 FIRST_REACH = 60  # of k. It doubles as needed, since each k costs an eigenvector.
 SMALLEST_MEAN_SIZE = 5
+APART = 0.002  # an eigenvalue below it stands for a part with next to no edges to the rest
+DRAWS = 3  # of the pieces; one alone has gaps by chance
+
+
+class _Evidence(NamedTuple):
+    gaps: dict[int, float]  # by k. At a wide one, the next cut costs far more than the last did.
+    modularities: dict[int, float]
+    islands: int
 
 
 def estimate_k(codes: Codes, seed: int, recipe: Recipe) -> list[int]:
@@ -20,40 +30,45 @@ def estimate_k(codes: Codes, seed: int, recipe: Recipe) -> list[int]:
         return [2]
     reach, steady = min(FIRST_REACH, largest), SteadyDirections(codes)(codes)
     while True:
-        gaps, modularities = _gaps_and_modularities(codes, reach, seed)
+        gaps, modularities, islands = _evidence_in(codes, reach, seed)
         last = round(recipe.beyond_communities * max(modularities, key=modularities.__getitem__))
         if last < reach or reach == largest:
             break
         reach = min(2 * reach, largest)
-    steady_gaps = _gaps_and_modularities(steady, reach, seed)[0]
+    steady_gaps = _evidence_in(steady, reach, seed).gaps
 
     def evidence(k: int) -> float:
         gap = max(gaps[k], steady_gaps.get(k, 0))
-        return float(gap * modularities[k] ** recipe.modularity_power * k**recipe.lean_to_more)
+        fit = (modularities[k] / max(modularities.values())) ** recipe.modularity_power
+        plain = min(gap, recipe.real_gap) if k <= islands else 0
+        return float(max(gap * fit, plain) * k**recipe.lean_to_more)
 
     return sorted((k for k in gaps if k <= last), key=evidence, reverse=True) or [2]
 
 
-def _gaps_and_modularities(
-    codes: Codes, reach: int, seed: int
-) -> tuple[dict[int, float], dict[int, float]]:
-    """By k. At a wide gap, one more cut costs far more than the last one did."""
+def _evidence_in(codes: Codes, reach: int, seed: int) -> _Evidence:
     graph = Graph(codes, int(np.clip(len(codes) / reach / 2.5, 8, 30)))
     values, vectors = graph.spectrum(reach + 10, seed)
     count = min(3 * reach, len(codes) // 3)
-    pieces = graph.smoothed(k_means_labels(at_unit_length(vectors), count, seed, restarts=1))
-    flows = graph.flows(pieces)
-    cuts = np.full(len(flows), np.inf)  # of 1, 2, ... parts
-    modularities = dict.fromkeys(range(1, len(flows) + 1), 1e-3)
+    draws = []
+    for draw in range(DRAWS):
+        pieces = graph.smoothed(k_means_labels(at_unit_length(vectors), count, seed + draw, 1))
+        draws.append(_best_merges(graph.flows(pieces), graph.node_weight / 2))
+    fewest = min(map(len, draws))
+    cuts, modularities = np.mean([one[:fewest] for one in draws], 0).T
+    ks = range(2, min(reach, fewest - 1) + 1)
+    gaps = {k: _jump(np.diff(cuts), k, 0.02) * _jump(values[1:], k, 0.005) for k in ks}
+    return _Evidence(gaps, dict(enumerate(modularities.tolist(), 1)), int(np.sum(values < APART)))
+
+
+def _best_merges(flows: NDArray[np.float64], toll: float) -> NDArray[np.float64]:
+    """(P, 2): the lowest normalised cut and the highest modularity, of 1, 2, ... parts."""
+    best = np.tile([np.inf, 1e-3], (len(flows), 1))
     for power in (1, 0.5):
         for _, (joined,) in merging.by_edges(flows, power):
-            k = len(joined)
-            cuts[k - 1] = min(cuts[k - 1], normalised_cut(joined, graph.node_weight / 2))
-            modularities[k] = max(modularities[k], modularity(joined))
-    ks = range(2, min(reach, len(cuts) - 1) + 1)
-    return {
-        k: _jump(np.diff(cuts), k, 0.02) * _jump(values[1:], k, 0.005) for k in ks
-    }, modularities
+            row = best[len(joined) - 1]
+            row[:] = min(row[0], normalised_cut(joined, toll)), max(row[1], modularity(joined))
+    return best
 
 
 def _jump(costs: NDArray[np.floating], k: int, floor: float) -> float:

@@ -44,7 +44,7 @@ class Recipe:
     bare_paper: Share = 0.35  # of its frame is empty
     thickest_stroke: Share = 0.28  # of its side; a thicker shape is an object
     plenty_to_learn_from: Count = 5000  # small grey images; the pretrained one would take minutes
-    tried_on: Count = 300  # images, where the case is not plain
+    tried_on: Annotated[int, Field(ge=60)] = 300  # images, where the case is not plain
     clear_lead: Share = 0.02  # in predictability; samples of one pile differ by about as much
     smallest_side: Count = 16  # three strided layers leave too little of less
 
@@ -57,7 +57,7 @@ class Recipe:
 
     # Drawing neighbours together
     contrastive: bool = True  # without it, the graph is built on the descriptors alone
-    code_size: Count = 32  # room for 50 clusters on a sphere, and quick to search
+    code_size: Count = 32  # room for many clusters on a sphere, and quick to search
     steps_an_epoch: Count = 25  # so that the time does not grow with the pile
     pretrain_learning_rate: Positive = 3e-3  # the peak of one short cycle
     pair_temperature: Positive = 0.3  # mild, since some of a batch's others are of the same kind
@@ -90,8 +90,9 @@ class Recipe:
     # Estimating k
     largest_estimate: Count = 500  # it bounds the eigenvectors that are needed
     modularity_power: Positive = 9.0  # the widest gap is often between two or three coarse sorts
+    real_gap: Positive = 3.5  # above chance. A few islands win, unless there is such a gap within.
     lean_to_more: Share = 0.15  # as a power of k: merging clusters is easier than splitting them
-    beyond_communities: Positive = 1.3  # times the k of highest modularity; later gaps are chance
+    beyond_communities: Positive = 1.15  # times the k of highest modularity; later gaps are chance
 
     # Refining
     learning_rate: Positive = 2e-3  # below the first stage's, whose work it should keep

@@ -23,18 +23,19 @@ def rejoined(
 
     @cache
     def halved(members: tuple[int, ...]) -> tuple[float, NDArray[np.int64]]:
-        """The likeness of the halves, and one of them."""
+        """The likeness of the halves, if there are two clean ones, and one of them."""
         rows = np.array(members)
-        if len(rows) >= 2 * SMALLEST_HALF:
-            halves = groups.copy()
-            halves[rows[k_means_labels(features[rows], 2, seed, restarts=3) == 1]] = k
-            halves[rows] = np.where(graph.votes(halves)[rows, k:].sum(1) > 0.5, k, groups[rows])
-            one, other = rows[halves[rows] == k], rows[halves[rows] != k]
-            if min(len(one), len(other)) >= SMALLEST_HALF:
-                flows, own = graph.flows(halves), groups[rows[0]]
-                if flows[own, k] < recipe.clean_split * flows[[own, k]].sum(1).min():
-                    return float(features[one].mean(0) @ features[other].mean(0)), one
-        return np.inf, rows
+        if len(rows) < 2 * SMALLEST_HALF:
+            return np.inf, rows
+        edges = graph.edges[rows]
+        inner, weights = edges[:, rows], edges.sum(1)
+        side = k_means_labels(features[rows], 2, seed, restarts=3) == 1
+        side = inner @ side > weights / 2  # each follows its neighbours
+        if min(side.sum(), (~side).sum()) < SMALLEST_HALF:
+            return np.inf, rows
+        across = (inner @ side)[~side].sum() / min(weights[side].sum(), weights[~side].sum())
+        likeness = features[rows[side]].mean(0) @ features[rows[~side]].mean(0)
+        return float(likeness) if across < recipe.clean_split else np.inf, rows[side]
 
     groups, k = groups.copy(), int(groups.max()) + 1
     for _ in range(k if k > 2 else 0):

@@ -16,6 +16,7 @@ from .threads import one_thread
 
 NEVER = -30.0  # the bias of a cluster that a view has no sample of
 SHARPENING_STEPS = 30
+BLOCK = 4096  # codes whose distances to all centroids are held at one time
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,14 @@ def sharpen(head: Head, codes: Tensor, groups: Tensor, tether: float) -> None:
 
     def cost_and_slope(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         shift = torch.from_numpy(values).to(start).view_as(start).requires_grad_()
-        logits = head.logits(squared_distances(codes, start + shift))
-        cost = functional.cross_entropy(logits, groups)
-        cost = cost + tether * shift.square().sum(1).mean()
-        return cost.item(), torch.autograd.grad(cost, shift)[0].double().cpu().numpy().ravel()
+        costs = [tether * shift.square().sum(1).mean()]
+        costs[0].backward()
+        for part, wanted in zip(codes.split(BLOCK), groups.split(BLOCK), strict=True):
+            logits = head.logits(squared_distances(part, start + shift))
+            costs.append(functional.cross_entropy(logits, wanted, reduction="sum") / len(codes))
+            costs[-1].backward()
+        assert shift.grad is not None
+        return torch.stack(costs).sum().item(), shift.grad.double().cpu().numpy().ravel()
 
     options = {"maxiter": SHARPENING_STEPS}
     found = minimize(

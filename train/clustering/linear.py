@@ -2,9 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.extmath import randomized_svd
 
 from .graph import Codes, Partition, indicators
 
+MOST_AXES = 768
 FAINTEST = 1e-3  # of the first axis's spread; below it, whitening would magnify rounding
 PENALTY = 1e-3  # of the total variance: an axis with less counts for under a half
 TOLL = 3  # samples, so that a tiny part does not look good by chance
@@ -16,7 +18,13 @@ class Axes:
     def __init__(self, codes: Codes) -> None:
         self._mean = codes.mean(0)
         centred = (codes - self._mean).astype(np.float64)
-        variances, directions = np.linalg.eigh(centred.T @ centred / len(codes))
+        if centred.shape[1] > MOST_AXES:  # a pretrained encoder's codes of many bands
+            _, lengths, rows = randomized_svd(
+                centred, min(MOST_AXES, len(codes)), n_iter=2, random_state=0
+            )
+            variances, directions = np.square(lengths[::-1]) / len(codes), rows[::-1].T
+        else:
+            variances, directions = np.linalg.eigh(centred.T @ centred / len(codes))
         spreads = np.sqrt(variances[::-1].clip(1e-12))
         self.spreads: Codes = spreads[spreads > FAINTEST * spreads[0]].astype(np.float32)
         directions = directions[:, ::-1][:, : len(self.spreads)].astype(np.float32)

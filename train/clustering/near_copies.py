@@ -10,6 +10,7 @@ from .neighbours import distances_to, nearest_neighbours
 LONGEST_BURST = 100
 GAP = 1.6  # the next sample is this many times as far as the last of a burst
 CLOSE = 0.6  # of the usual distance to the nearest sample that is no copy
+COMMON = 0.25  # of the samples are in bursts
 # A larger burst may be all there is of its kind, and would vanish as one sample.
 BURSTS_A_PILE, BURSTS_A_CLUSTER = 30, 3
 
@@ -17,7 +18,8 @@ BURSTS_A_PILE, BURSTS_A_CLUSTER = 30, 3
 def first_near_copies(codes: Codes) -> NDArray[np.int64]:
     """For each row, the first of its burst.
 
-    A rare kind has a gap around it too, but its members are as far apart as any neighbours.
+    A rare kind has a gap around it too. But its members are as far apart as any neighbours, or else
+    it is unusually far from the rest. Only where bursts are common is that second sign ignored.
     """
     rows, longest = np.arange(len(codes)), min(LONGEST_BURST, len(codes) // BURSTS_A_PILE)
     if longest < 2:
@@ -32,6 +34,8 @@ def first_near_copies(codes: Codes) -> NDArray[np.int64]:
 
     usual = np.median(distances[rows, up_to_last(before_gap)])
     copies = up_to_last(before_gap & (distances[:, :-1] < CLOSE * usual))
+    if np.mean(copies > 0) < COMMON:
+        copies[distances[rows, copies] > GAP * usual] = 0
     linked, places = (np.arange(found.shape[1]) < copies[:, None]).nonzero()
     links = sparse.coo_array(
         (np.ones(len(linked)), (linked, found[linked, places])), [len(rows)] * 2

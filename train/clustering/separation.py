@@ -17,6 +17,7 @@ JUDGED_ON = 1600
 FROM_EACH = 16  # cluster, besides, so that a rare one is judged too
 MOST_AXES = 128
 ROUNDS = 3
+QUICK_BELOW = 400  # samples, which give a noisy figure and so get twice the rounds
 VOTERS = 5
 FEWEST = 8  # samples; halves of fewer have no neighbours to speak of
 BEST_OF_NOTHING = 0.95  # or a reference that is as steady as the data would divide by 0
@@ -37,7 +38,8 @@ def separation(looks: Codes, clusters: Partition, k: int) -> Separation:
     firsts = first_near_copies(looks[sample])  # a copy in the other half would always agree
     sample = sample[np.unique(within_clusters(firsts, k))]
     sums, sizes, references = np.zeros(k), np.zeros(k), []
-    for _ in range(ROUNDS if len(sample) >= FEWEST and np.ptp(clusters[sample]) else 0):
+    rounds = 2 * ROUNDS if len(sample) < QUICK_BELOW else ROUNDS
+    for _ in range(rounds if len(sample) >= FEWEST and np.ptp(clusters[sample]) else 0):
         rows = sample[_drawn(clusters[sample], k, JUDGED_ON, random)]
         ids, own = np.unique(clusters[rows], return_inverse=True)
         axes = Axes(looks[rows])
@@ -83,7 +85,8 @@ def _found_again(codes: Codes, clusters: Partition) -> list[NDArray[np.float64]]
         found = indicators(_grouped(known, k))[voters].sum(1).argmax(1)
         near = nearest_neighbours(new, int(np.clip(len(new) / k / 4, 3, 50)))
         sizes = np.bincount(own, minlength=k)
-        counted = np.arange(near.shape[1]) < np.maximum(3, sizes[own, None] / 4)  # fewer if rare
+        reach = np.maximum(sizes / 4, (sizes - 1).clip(1, 3))  # a small cluster has few to offer
+        counted = np.arange(near.shape[1]) < reach[own, None]
         at_home = np.mean(own[near] == own[:, None], 1, where=counted)
         inside = np.bincount(own, at_home, k) / sizes.clip(1)
         share = sizes / (len(own) + 1e-6)

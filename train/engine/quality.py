@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..clustering.graph import Codes
-from ..clustering.separation import Separation, separation
+from ..clustering.separation import separation
 from ..data.descriptor import Descriptor
 from ..data.guidance import Guidance
 from ..data.training_set import TrainingSet
@@ -16,6 +15,7 @@ from .representation import ViewCodes
 NO_STRUCTURE_BELOW, CLEAR_FROM = 0.27, 0.7
 USELESS_BELOW = 0.03
 MOST_NAMED = 5
+FEWEST_TO_JUDGE = 6  # different samples in a mean cluster
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Quality:
     views: dict[str, ViewQuality] = field(default_factory=dict)  # if there are several
     guided: str = ""  # how well the examples and pairs are met
     cluster_separations: list[float] = field(default_factory=list)
+    are_few: bool = False  # too few for halves to say much
 
     @property
     def least_separated(self) -> list[int]:
@@ -58,12 +59,14 @@ class Quality:
         return self.separation >= NO_STRUCTURE_BELOW
 
     def __str__(self) -> str:
-        if not self.has_structure:
+        if not self.has_structure and self.are_few:
+            verdict = f"The clusters have too few different {self.noun} to tell if they are real."
+        elif not self.has_structure:
             verdict = "The data shows no cluster structure at this k: these groups are arbitrary."
         elif self.separation < CLEAR_FROM:
             verdict = "The clusters overlap, so expect mistakes."
         else:
-            verdict = f"Half of the {self.noun} give much the same clusters."
+            verdict = f"Either half of the {self.noun} alone gives much the same clusters."
         weakest = [f"{one} ({self.cluster_separations[one]:.2f})" for one in self.least_separated]
         if weakest and self.has_structure:
             verdict += f"\nLeast separated, so look there first: cluster {', '.join(weakest)}."
@@ -84,28 +87,28 @@ def judge(
     clusters: NDArray[np.int64],
     guidance: Guidance,
 ) -> Quality:
-    """With several views, the separation is that of the clearest."""
-    views, found = {}, []
+    """With several views, a cluster's separation is that in the view where it is clearest."""
+    k, views, found, different = len(model.cluster_sizes), {}, [], 0
     for index, (view, one) in enumerate(zip(model.views, coded, strict=True)):
         joint = clusters[data.present[:, index].cpu().numpy()]
         looks = Descriptor().of_view(data, index) if one.looks is None else one.looks
-        found.append(_separation_of(looks.cpu().numpy(), joint, len(model.cluster_sizes)))
+        codes, firsts = np.unique(looks.cpu().numpy(), axis=0, return_index=True)  # copies agree
+        found.append(separation(codes, joint[firsts], k))
+        different = max(different, len(codes))
         views[view.name] = ViewQuality(
             samples=len(joint),
             missing=len(clusters) - len(joint),
             agreement=float(np.mean(view.head_outputs(one.codes)["cluster"] == joint)),
             separation=found[-1].overall,
         )
+    best = np.max([one.of_clusters for one in found], 0)
+    overall = found[0].overall if len(found) == 1 else float(best[clusters].mean())
     return Quality(
         model.cluster_sizes,
-        max(found).overall,
+        overall,
         model.intake.noun,
         views if len(views) > 1 else {},
         guidance.outcome(clusters, model.names),
-        max(found).of_clusters,
+        best.tolist(),
+        different < FEWEST_TO_JUDGE * k,
     )
-
-
-def _separation_of(looks: Codes, clusters: NDArray[np.int64], k: int) -> Separation:
-    distinct = np.unique(looks, axis=0, return_index=True)[1]  # a copy always agrees
-    return separation(looks[distinct], clusters[distinct], k)

@@ -7,6 +7,7 @@ from dcspc.core.sources.reader import open_data
 from dcspc.core.sources.survey import survey
 from dcspc.train import AutoCluster, Recipe
 from dcspc.train.auto import encoder_choice
+from dcspc.train.data.descriptor import Descriptor
 
 
 def enlarged(images, side=96):
@@ -45,13 +46,10 @@ def test_handwriting_goes_to_the_encoder_that_groups_it_better(choice, side):
     assert (kind, "both encoders are tried" in said) == ("scratch", True)
 
 
-def test_what_the_descriptor_cannot_see_goes_to_the_pretrained_encoder(choice):
-    """Gradient histograms are blind to brightness."""
-    random = np.random.default_rng(0)
-    shades = np.repeat(np.arange(40, 220, 15), 18)[:, None, None]
-    cards = shades + random.integers(-30, 31, (len(shades), 28, 28))
-    kind, said = choice(np.uint8(cards))
-    assert (kind, "both encoders are tried" in said) == ("pretrained", True), said
+def test_the_pretrained_encoder_wins_over_a_descriptor_that_sees_little(choice):
+    digits = enlarged(np.uint8(15 * load_digits().images[:200]), 28)
+    kind, said = choice(digits, descriptor=Descriptor(size=2))
+    assert (kind, "both encoders are tried" in said) == ("pretrained", True)
 
 
 @pytest.mark.parametrize("count", [20, 100])

@@ -16,6 +16,12 @@ def test_blobs_are_counted_and_grouped(blobs, sizes):
     assert score(classes, group(codes, len(sizes), 0, Recipe())[0]).acc > 0.995
 
 
+@pytest.mark.parametrize("k", [2, 3])
+def test_a_few_flat_islands_are_not_cut_up(k):
+    points = 12 * np.eye(3, 2)[np.arange(600) % k] + np.random.default_rng(0).normal(size=(600, 2))
+    assert estimate_k(np.float32(points), 0, Recipe())[0] == k
+
+
 def test_the_estimate_goes_past_fifty():
     random = np.random.default_rng(0)
     codes = random.normal(size=(90, 32)).repeat(15, 0) + 0.4 * random.normal(size=(1350, 32))
@@ -67,7 +73,7 @@ def test_a_burst_counts_as_one_image(quick, digits, capsys):
     shots = np.uint8(np.clip(images + np.random.default_rng(0).normal(0, 2, images.shape), 0, 255))
     fitted = quick(k=None, verbose=True).fit(shots)
     assert "Near copies count as one" in capsys.readouterr().err
-    assert fitted.n_clusters_ < 8
+    assert 3 <= fitted.n_clusters_ < 8
     assert score(classes, quick().fit(shots).labels_).acc > 0.97
 
 

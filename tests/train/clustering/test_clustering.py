@@ -62,9 +62,10 @@ def test_a_prediction_is_that_of_a_ridge_fitted_without_the_row(blobs):
     np.testing.assert_allclose(predicted, refitted, atol=1e-4)
 
 
-def test_bursts_are_near_copies_and_a_rare_kind_is_not(blobs):
+@pytest.mark.parametrize("spread", [0.1, 1])
+def test_bursts_are_near_copies_and_a_rare_kind_is_not(blobs, spread):
     codes, classes = blobs([400, 10])
-    codes[classes == 1] += 10
+    codes[classes == 1] = spread * codes[classes == 1] + 10
     burst = codes[7] + np.random.default_rng(0).normal(0, 0.05, (9, 16)).astype("f4")
     assert first_near_copies(np.r_[codes, burst]).tolist() == [*range(410), *[7] * 9]
 

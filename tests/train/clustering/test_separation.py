@@ -40,3 +40,8 @@ def test_the_summary_names_the_weakest_clusters_by_their_present_ids(blobs):
         assert sorted(fitted.quality_.least_separated[:2]) == halves
         assert "look there first" in str(fitted.quality_)
         fitted.fit_.renumber([1, 2, 3, 4, 0])
+
+
+@pytest.mark.parametrize("sizes", [[5] * 2, [4] * 10, [2] * 3])
+def test_a_few_perfect_clusters_are_not_called_arbitrary(blobs, sizes):
+    assert "arbitrary" not in str(KMeans(len(sizes)).fit(blobs(sizes)[0]).quality_)
