@@ -83,10 +83,7 @@ def main():
         }
         found = lanes.run(options.data, wanted)
         rows = [[stage, *(found[f"no-{stage}-{name}"] for name in ABLATED)] for stage in STAGES]
-        print_table(
-            ["Without", *ABLATED],
-            [["nothing", *(results[f"auto-{name}-0"]["acc"] for name in ABLATED)], *rows],
-        )
+        print_table(["Without", *ABLATED], rows)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from dcspc.train.engine.frozen_features import outputs_of
 MODELS = WORK / "models"
 WARM = ("Resuming", "Reusing", "in the feature store")  # a run that says one is not timed
 ABLATIONS = {
+    "nothing": {},
     "descriptor": {"recipe": Recipe(descriptor=replace(Recipe.descriptor, gradients=False))},
     "contrastive": {"recipe": Recipe(contrastive=False)},
     "steady directions": {"recipe": Recipe(steady=False)},
@@ -129,6 +130,5 @@ def foreign_images(data, name):
 
 def ablation(data, name, set_name, change):
     images, classes = shuffled(data, set_name, 0)
-    return score(
-        classes, _fit(images, len(set(classes)), set_name, **ABLATIONS[change]).labels_
-    ).acc
+    fitted = _fit(images, len(set(classes)), set_name, encoder="cae", **ABLATIONS[change])
+    return score(classes, fitted.labels_).acc

@@ -97,7 +97,8 @@ def one_class(data, name, set_name, which):
 def _separations(samples):
     """With k estimated, and at three others."""
     run = PLACE / f"structureless-{os.getpid()}.run"
-    fits = (new_estimator("auto", k, epochs=4, run_dir=run).fit(samples) for k in (None, 3, 5, 10))
+    ks = [None] if TINY else [None, 3, 5, 10]
+    fits = (new_estimator("auto", k, run_dir=run).fit(samples) for k in ks)
     found = [[one.quality_.separation, one.quality_.has_structure] for one in fits]
     shutil.rmtree(run)
     return found

@@ -1,4 +1,4 @@
-"""What the feature store saves: another k beside release 0.2.0, and labelling a renamed copy."""
+"""Whole commands beside release 0.2.0, cold and with another k; and labelling a renamed copy."""
 
 import os
 import re
@@ -23,16 +23,28 @@ OTHER_KS = (4, 5, 7, 8, 9)
 PLACE = WORK / "reuse"
 
 
-def another_k(pile):
-    """The two take turns, each under a new name."""
+def side_by_side(data, pile):
+    """The two take turns, and train under a new name each time."""
     releases = {"now": DCSPC} | ({} if TINY else {"0.2.0": released_command()})
-    rows = []
-    for k in (6, *OTHER_KS[: 0 if TINY else None]):
-        words = "train", pile, "-k", k, *brief_options(), "-o"
-        took = [measured([*one, *words, PLACE / f"{n}-{k}"])[0] for n, one in releases.items()]
-        rows.append([f"{k}{', cold' * (not rows)}", *took, took[0] / took[-1]])
-    rows.append(["median, warm", *np.median([row[1:] for row in rows[1:] or rows], 0).tolist()])
-    print_table(["k", *(f"Seconds, {name}" for name in releases), "Ratio"], rows)
+
+    def timed(title, words_of):
+        took = [measured([*command, *words_of(name)])[0] for name, command in releases.items()]
+        return [title, *took, took[0] / took[-1]]
+
+    def train(source, k):
+        words = "train", source, "-k", k, *brief_options(), "-o"
+        return lambda name: [*words, PLACE / f"{name}-{k}"]
+
+    def label(name):
+        return "label", PLACE / f"{name}-6", pile, "-o", PLACE / f"{name}.csv"
+
+    rows = [timed("train, cold", train(pile, 6))]
+    warm = [timed(f"train -k {k}", train(pile, k)) for k in OTHER_KS[: 1 if TINY else None]]
+    rows += [*warm, ["their median", *np.median([row[1:] for row in warm], 0).tolist()]]
+    use_store("reuse/empty")
+    rows += [timed("label, cold", label), timed("train on USPS", train(data / "usps.npz", 10))]
+    use_store("reuse")
+    print_table(["Command", *(f"Seconds, {name}" for name in releases), "Ratio"], rows)
 
 
 def renamed_copy(paths):
@@ -52,7 +64,7 @@ def main():
     for used in (PLACE, WORK / "caches" / "reuse"):
         shutil.rmtree(used, ignore_errors=True)
     use_store("reuse")
-    another_k(data / PILE)
+    side_by_side(data, data / PILE)
     renamed_copy(load(data, PILE)[0])
 
 
