@@ -33,7 +33,9 @@ class Matching:
         one = "1 cluster matches the old model's, and keeps its id and name."
         many = f"{self.kept} clusters match the old model's, and keep their ids and names."
         lines = [one if self.kept == 1 else many]
-        lines += [f"Old cluster {old} is now {new}." for old, new in self.moved.items()]
+        lines += [
+            f"Old cluster {old} matches too, and is now {new}." for old, new in self.moved.items()
+        ]
         if self.lost:
             lost = (f"{old} ({name})" if name else str(old) for old, name in self.lost.items())
             lines.append(f"Old ids with no match: {', '.join(lost)}.")

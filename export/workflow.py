@@ -87,6 +87,7 @@ def train_model(
             found: dict[str, Any] = {
                 "curves": fit.curves,
                 "separations": fit.quality.cluster_separations,
+                "verdict": fit.quality.verdict,
             }
             write_record(folder, TrainingRecord(model_id=manifest.model_id, **found))
             write_report(report, drawn, labels, manifest, replace=True, **found)

@@ -17,6 +17,7 @@ class TrainingRecord(BaseModel):
     model_id: str
     curves: Curves = {}
     separations: list[float] = []  # one for each cluster
+    verdict: str = ""  # on the clusters as a whole
 
 
 def write_record(model: StrPath, record: TrainingRecord) -> None:

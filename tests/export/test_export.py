@@ -104,5 +104,5 @@ def test_clusters_with_no_match_are_named(own_model, quick, images, expected):
     estimator = quick(k=2).fit(remaining)
     matching = match_clusters(estimator, own_model, remaining)
     assert estimator.fit_.model.names == ["c", "b"]
-    assert "Old cluster 2 is now 0" in str(matching)
+    assert "Old cluster 2 matches too, and is now 0" in str(matching)
     assert "no match: 0 (a)" in str(matching)

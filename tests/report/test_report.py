@@ -45,7 +45,11 @@ def show(browser, tmp_path):
 
 def test_the_page_shows_everything(show, model, images, expected):
     page = show(
-        model, [*images, b""], curves={"pretraining": [3.0, 2.0, 1.0]}, separations=[0.9, 0.25, 1]
+        model,
+        [*images, b""],
+        curves={"pretraining": [3.0, 2.0, 1.0]},
+        separations=[0.9, 0.25, 1],
+        verdict="Arbitrary.",
     )
     sizes = page.locator("#sizes .number").all_inner_texts()
     assert sizes == list(map(str, np.bincount(expected.cluster)))
@@ -55,6 +59,7 @@ def test_the_page_shows_everything(show, model, images, expected):
     assert page.locator("#outliers img").count() == expected.outlier.sum()
     assert "empty file" in page.inner_text("#unreadable")
     assert "Separation 0.25" in page.inner_text("#group-1")
+    assert "Arbitrary." in page.inner_text("header")
     assert "from 3 to 1" in page.inner_text("#curves")
     point = page.locator("#map circle").last
     point.hover()

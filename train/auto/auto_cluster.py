@@ -34,6 +34,8 @@ from .refining import train_towards
 from .rejoining import rejoined
 from .representing import represent_views
 
+K_ADVICE = "It errs towards too many: give several clusters one name, or choose with -k."
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class AutoCluster(Clusterer):
@@ -115,7 +117,7 @@ class AutoCluster(Clusterer):
         candidates = list(dict.fromkeys(max(k, len(run.guidance.names)) for k in estimates))
         others = ", ".join(map(str, candidates[1:]))
         runners_up = f" Runners-up: {others}." if others else ""
-        run.remark(f"Estimated k = {candidates[0]}.{runners_up} Give -k to choose another.")
+        run.remark(f"Estimated k = {candidates[0]}.{runners_up} {K_ADVICE}")
         return candidates
 
     def _centroids_for(self, found: Representation, view: int, groups: Groups, seed: int) -> Head:

@@ -103,10 +103,14 @@ def _choose(
     context.progress.say(f"The images are {kind}, so both encoders are tried on a sample.")
     ours, theirs = _try_both(survey, scratch, frozen, recipe, context)
     lead = recipe.clear_lead if is_small else -recipe.clear_lead  # the usual winner takes a tie
-    scores = "its groups score {:.2f} for predictability, and the other's {:.2f}"
-    if theirs - ours > lead:
-        return frozen, scores.format(theirs, ours)
-    return scratch, scores.format(ours, theirs)
+    is_frozen = theirs - ours > lead
+    how = (
+        "clearer"
+        if abs(theirs - ours) > recipe.clear_lead
+        else "about as clear, and it suits such images more often"
+    )
+    scores = f"{theirs:.2f} pretrained, {ours:.2f} from scratch"
+    return frozen if is_frozen else scratch, f"its groups are {how}: {scores}"
 
 
 def _try_both(

@@ -14,6 +14,7 @@ from .recipe import Recipe
 FIRST_REACH = 60  # of k. It doubles as needed, since each k costs an eigenvector.
 SMALLEST_MEAN_SIZE = 5
 APART = 0.002  # an eigenvalue below it stands for a part with next to no edges to the rest
+PLATEAU_POWER = 120  # so that a modularity within 1% of the highest counts
 DRAWS = 3  # of the pieces; one alone has gaps by chance
 
 
@@ -31,19 +32,25 @@ def estimate_k(codes: Codes, seed: int, recipe: Recipe) -> list[int]:
     reach, steady = min(FIRST_REACH, largest), SteadyDirections(codes)(codes)
     while True:
         gaps, modularities, islands = _evidence_in(codes, reach, seed)
-        last = round(recipe.beyond_communities * max(modularities, key=modularities.__getitem__))
-        if last < reach or reach == largest:
+        if max(modularities, key=modularities.__getitem__) < 0.8 * reach or reach == largest:
             break
         reach = min(2 * reach, largest)
-    steady_gaps = _evidence_in(steady, reach, seed).gaps
+    if not gaps:
+        return [2]
+    steady_gaps, highest = _evidence_in(steady, reach, seed).gaps, max(modularities.values())
 
     def evidence(k: int) -> float:
         gap = max(gaps[k], steady_gaps.get(k, 0))
-        fit = (modularities[k] / max(modularities.values())) ** recipe.modularity_power
-        plain = min(gap, recipe.real_gap) if k <= islands else 0
-        return float(max(gap * fit, plain) * k**recipe.lean_to_more)
+        fit = (modularities[k] / highest) ** recipe.modularity_power
+        return float(max(gap * fit, min(gap, recipe.island_gap) if k <= islands else 0))
 
-    return sorted((k for k in gaps if k <= last), key=evidence, reverse=True) or [2]
+    ranked = sorted(gaps, key=lambda k: (evidence(k), k), reverse=True)
+    if evidence(ranked[0]) > recipe.chance_gap:
+        return ranked
+    # Modularity is nearly level at its top, and the more the parts blend, the more it overcounts.
+    plateau = [(modularities[k] / highest) ** PLATEAU_POWER + 1e-300 for k in gaps]
+    middle = np.exp(np.average(np.log(list(gaps)), weights=plateau))
+    return list(dict.fromkeys([max(2, round(middle * highest)), *ranked]))
 
 
 def _evidence_in(codes: Codes, reach: int, seed: int) -> _Evidence:

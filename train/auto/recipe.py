@@ -89,10 +89,9 @@ class Recipe:
 
     # Estimating k
     largest_estimate: Count = 500  # it bounds the eigenvectors that are needed
-    modularity_power: Positive = 9.0  # the widest gap is often between two or three coarse sorts
-    real_gap: Positive = 3.5  # above chance. A few islands win, unless there is such a gap within.
-    lean_to_more: Share = 0.15  # as a power of k: merging clusters is easier than splitting them
-    beyond_communities: Positive = 1.15  # times the k of highest modularity; later gaps are chance
+    modularity_power: Positive = 6.0  # the widest gap is often between two or three coarse sorts
+    chance_gap: Positive = 2.2  # a narrower one moves with the seed
+    island_gap: Positive = 3.5  # a few islands win, unless there is a wider gap within them
 
     # Refining
     learning_rate: Positive = 2e-3  # below the first stage's, whose work it should keep

@@ -47,7 +47,8 @@ class Quality:
     def least_separated(self) -> list[int]:
         """The clusters to look at first."""
         order = np.argsort(self.cluster_separations, kind="stable")[:MOST_NAMED].tolist()
-        return [one for one in order if self.cluster_separations[one] < CLEAR_FROM]
+        bar = min(CLEAR_FROM, self.separation)
+        return [one for one in order if self.cluster_separations[one] < bar]
 
     def renumbered(self, old_ids: list[int]) -> "Quality":
         sizes = [self.cluster_sizes[old] for old in old_ids]
@@ -58,7 +59,8 @@ class Quality:
     def has_structure(self) -> bool:
         return self.separation >= NO_STRUCTURE_BELOW
 
-    def __str__(self) -> str:
+    @property
+    def verdict(self) -> str:
         if not self.has_structure and self.are_few:
             verdict = f"The clusters have too few different {self.noun} to tell if they are real."
         elif not self.has_structure:
@@ -67,13 +69,16 @@ class Quality:
             verdict = "The clusters overlap, so expect mistakes."
         else:
             verdict = f"Either half of the {self.noun} alone gives much the same clusters."
-        weakest = [f"{one} ({self.cluster_separations[one]:.2f})" for one in self.least_separated]
-        if weakest and self.has_structure:
-            verdict += f"\nLeast separated, so look there first: cluster {', '.join(weakest)}."
-        sizes = self.cluster_sizes
+        return f"Separation {self.separation:.2f} (0 is noise, 1 is perfect). {verdict}"
+
+    def __str__(self) -> str:
+        sizes, each = self.cluster_sizes, self.cluster_separations
+        weakest = ", ".join(f"{one} ({each[one]:.2f})" for one in self.least_separated)
+        advice = f"Look first at cluster {weakest}: each may mix kinds, or share one with another."
         lines = [
             f"{len(sizes)} clusters of {min(sizes):,} to {max(sizes):,} {self.noun}. "
-            f"Separation {self.separation:.2f} (0 is noise, 1 is perfect). {verdict}",
+            + self.verdict,
+            advice if weakest and self.has_structure else "",
             *(f"View {name}: {view}" for name, view in self.views.items()),
             self.guided,
         ]

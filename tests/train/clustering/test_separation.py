@@ -38,7 +38,7 @@ def test_the_summary_names_the_weakest_clusters_by_their_present_ids(blobs):
     for _ in range(2):
         halves = sorted(set(fitted.labels_[:200]))
         assert sorted(fitted.quality_.least_separated[:2]) == halves
-        assert "look there first" in str(fitted.quality_)
+        assert "Look first at cluster" in str(fitted.quality_)
         fitted.fit_.renumber([1, 2, 3, 4, 0])
 
 
