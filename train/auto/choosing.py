@@ -23,19 +23,24 @@ def chosen(
     k = max(one.max() for one in proposals) + 1
     proposals = [one for one in proposals if one.max() + 1 == k]
     cut = np.median([1 - graph.sureness(one).mean() for one in proposals])
+    # A network spreads its codes evenly. So either the graph cuts cleanly, or k-means knows best.
+    is_blended = cut > recipe.blended_above
+    cleanness = recipe.cleanness if learned is None or is_blended else recipe.learned_cleanness
     of_views = list(map(Ridge, views))
 
     def merit(proposal: Partition) -> float:
         flows = graph.flows(proposal)
         leaks = 1 - flows.diagonal() / (flows.sum(1) + TOLL * graph.node_weight)
         total = np.mean([overlaps(proposal, other, k) for other in proposals])
-        total -= recipe.cleanness * np.log(leaks).mean()
+        total -= cleanness * np.log(leaks).mean()
         total -= (
             recipe.predictability * np.log1p(-ridge.predictability(proposal).clip(max=0.999)).mean()
         )
         total += recipe.evenness * entropy(np.bincount(proposal), base=max(k, 2))
-        if learned is not None and cut > recipe.blended_above:
-            total -= recipe.blended_compactness * np.log(_scatter(learned, proposal))
+        if learned is not None and is_blended:
+            total -= (
+                len(learned) / k / recipe.members_a_weight * np.log(_scatter(learned, proposal))
+            )
         if of_views:
             shown = np.clip([view.predictability(proposal).mean() for view in of_views], 0, 1)
             total += recipe.shown_by_each_view * np.log(shown + WEAK_VIEW).mean()

@@ -13,7 +13,7 @@ from .recipe import Recipe
 
 FIRST_REACH = 60  # of k. It doubles as needed, since each k costs an eigenvector.
 SMALLEST_MEAN_SIZE = 5
-APART = 0.002  # an eigenvalue below it stands for a part with next to no edges to the rest
+APART = 3e-4  # an eigenvalue below it stands for a part with next to no edges to the rest
 PLATEAU_POWER = 120  # so that a modularity within 1% of the highest counts
 DRAWS = 3  # of the pieces; one alone has gaps by chance
 

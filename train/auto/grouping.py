@@ -39,6 +39,8 @@ def group(
         finer.append(fine)
 
     propose(plain, graph)
+    if learned is not None:  # where classes blend this one wins, and few starts find its best
+        proposals.append(polished(k_means_labels(learned, k, seed, restarts=30), ridge, graph))
     if recipe.steady:
         steady = SteadyDirections(codes)(codes)
         propose(steady, Graph.for_clusters(steady, k))

@@ -50,7 +50,7 @@ class Recipe:
 
     # Describing
     descriptor: InstanceOf[Descriptor] = field(default=Descriptor())
-    many_near_copies: Share = 0.25  # then it is worth describing again, with one of each burst
+    many_near_copies: Share = 0.25  # then describing and training take one of each burst too
     view_neighbours: Count = 10  # enough to judge a view by, or to stand in for a missing one
     least_support: Positive = 4.0  # standard errors, so that a view of noise all but never passes
     noise_from: Share = 0.8  # of the neighbours' distance in shuffled columns; structure is nearer
@@ -82,8 +82,11 @@ class Recipe:
     predictability: Positive = 0.3  # it prefers a rare kind to the half of a common one
     evenness: Positive = 0.2  # of the sizes; more would cut up a large kind
     shown_by_each_view: Positive = 4.0  # outweighs the rest, as views fail in different ways
-    blended_above: Share = 0.035  # a usual proposal cuts this share of all edges
-    blended_compactness: Positive = 2.0  # there a clean cut only shaves splinters off one cluster
+    learned_cleanness: Positive = 0.5  # in its place for a network's codes, unless classes blend
+    blended_above: Share = 0.028  # of the edges are cut. Digits have half that, and clothes more.
+    # There a clean cut only shaves off splinters, so compactness weighs N / k / this. In a small
+    # cluster, the network has fitted its codes to chance neighbours.
+    members_a_weight: Count = 150
     rejoin_from: Positive = 2.0  # times as alike as another's halves; less also joins real kinds
     clean_split: Share = 0.1  # of a half's edges at most lead to the other
 
@@ -91,7 +94,7 @@ class Recipe:
     largest_estimate: Count = 500  # it bounds the eigenvectors that are needed
     modularity_power: Positive = 6.0  # the widest gap is often between two or three coarse sorts
     chance_gap: Positive = 2.2  # a narrower one moves with the seed
-    island_gap: Positive = 3.5  # a few islands win, unless there is a wider gap within them
+    island_gap: Positive = 2.6  # a few islands win, unless there is a wider gap within them
 
     # Refining
     learning_rate: Positive = 2e-3  # below the first stage's, whose work it should keep

@@ -32,6 +32,8 @@ def represent_views(run: Run, schedule: Schedule, recipe: Recipe) -> Representat
         run.remark(f"Near copies count as one, which leaves {len(different):,} of {len(rows):,}.")
         looks = [_describe(run, view, rows[different], recipe) for view in views]
         whole = _completed(looks, useful, rows, run, recipe)
+    else:  # a few can take a cluster, but do not sway the axes or the network
+        different = torch.arange(len(rows), device=rows.device)
     described = side_by_side(whole)
 
     scratch = {
