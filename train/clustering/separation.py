@@ -37,7 +37,7 @@ def separation(looks: Codes, clusters: Partition, k: int) -> Separation:
     sample = _drawn(clusters, k, ROUNDS * JUDGED_ON, random)
     firsts = first_near_copies(looks[sample])  # a copy in the other half would always agree
     sample = sample[np.unique(within_clusters(firsts, k))]
-    sums, sizes, references = np.zeros(k), np.zeros(k), []
+    sums, sizes, references = np.zeros((2, k)), np.zeros(k), []
     rounds = 2 * ROUNDS if len(sample) < QUICK_BELOW else ROUNDS
     for _ in range(rounds if len(sample) >= FEWEST and np.ptp(clusters[sample]) else 0):
         rows = sample[_drawn(clusters[sample], k, JUDGED_ON, random)]
@@ -45,19 +45,20 @@ def separation(looks: Codes, clusters: Partition, k: int) -> Separation:
         axes = Axes(looks[rows])
         whitened, spreads = axes.whitened(looks[rows], MOST_AXES), axes.spreads[:MOST_AXES]
         for scores in _found_again(whitened * spreads, own):
-            sums[ids] += scores * np.bincount(own)
+            sums[:, ids] += scores * np.bincount(own)
             sizes[ids] += np.bincount(own)
 
         # The same spread and the same distances from the centre, in random directions.
         directions = at_unit_length(random.standard_normal(whitened.shape, np.float32))
         shapeless = directions * np.linalg.norm(whitened, axis=1, keepdims=True) * spreads
         arbitrary = _grouped(SteadyDirections(shapeless)(shapeless), len(ids))
-        references += [scores[arbitrary].mean() for scores in _found_again(shapeless, arbitrary)]
+        references += [one[:, arbitrary].mean(1) for one in _found_again(shapeless, arbitrary)]
     if not references:
         return Separation(0.0, [0.0] * k)
-    chance = min(float(np.mean(references) + np.std(references)), BEST_OF_NOTHING)
+    chance = (np.mean(references, 0) + np.std(references, 0)).clip(max=BEST_OF_NOTHING)[:, None]
     excess = (sums / sizes.clip(1) - chance) / (1 - chance)
-    return Separation(float(excess[clusters].mean().clip(0, 1)), excess.clip(0, 1).tolist())
+    overall = excess[:, clusters].mean(1).clip(0, 1).prod()
+    return Separation(float(overall), excess.clip(0, 1).prod(0).tolist())
 
 
 def _drawn(
@@ -73,9 +74,9 @@ def _drawn(
 
 
 def _found_again(codes: Codes, clusters: Partition) -> list[NDArray[np.float64]]:
-    """Each cluster's score in each half, judged by groups that only the other half has shaped.
+    """(2, k) for each half: how well the other half's groups match, and how few neighbours stray.
 
-    Even a square of noise is cut the same way twice, so neighbours across a border count against.
+    Both must beat chance: a square of noise is cut the same way twice, but through its neighbours.
     """
     k, scores = clusters.max() + 1, []
     for seen, unseen in ((0, 1), (1, 0)):
@@ -90,8 +91,7 @@ def _found_again(codes: Codes, clusters: Partition) -> list[NDArray[np.float64]]
         at_home = np.mean(own[near] == own[:, None], 1, where=counted)
         inside = np.bincount(own, at_home, k) / sizes.clip(1)
         share = sizes / (len(own) + 1e-6)
-        again, apart = ((one - share) / (1 - share) for one in (overlaps(own, found, k), inside))
-        scores.append(again.clip(0) * apart.clip(0))
+        scores.append(((np.stack([overlaps(own, found, k), inside]) - share) / (1 - share)).clip(0))
     return scores
 
 

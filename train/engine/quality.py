@@ -12,7 +12,7 @@ from ..data.training_set import TrainingSet
 from ..networks.view_model import TrainedModel
 from .representation import ViewCodes
 
-NO_STRUCTURE_BELOW, CLEAR_FROM = 0.27, 0.7
+NO_STRUCTURE_BELOW, FAINT_BELOW, CLEAR_FROM = 0.22, 0.4, 0.65
 USELESS_BELOW = 0.03
 MOST_NAMED = 5
 FEWEST_TO_JUDGE = 6  # different samples in a mean cluster
@@ -65,6 +65,8 @@ class Quality:
             verdict = f"The clusters have too few different {self.noun} to tell if they are real."
         elif not self.has_structure:
             verdict = "The data shows no cluster structure at this k: these groups are arbitrary."
+        elif self.separation < FAINT_BELOW:
+            verdict = "The clusters are faint, and may be only shades of one kind."
         elif self.separation < CLEAR_FROM:
             verdict = "The clusters overlap, so expect mistakes."
         else:

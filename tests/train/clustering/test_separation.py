@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs
 
 from dcspc.train import KMeans
 from dcspc.train.clustering.separation import separation
@@ -11,6 +11,15 @@ from dcspc.train.clustering.separation import separation
 def test_noise_has_no_structure(size, k):
     noise = np.random.default_rng(0).random((500, size))
     assert "no cluster structure" in str(KMeans(k).fit(noise).quality_)
+
+
+def test_a_square_that_is_always_cut_the_same_way_has_no_structure():
+    assert not KMeans(4).fit(np.random.default_rng(0).random((2000, 2))).quality_.has_structure
+
+
+def test_blobs_that_touch_in_a_plane_have_structure():
+    points = make_blobs(600, centers=[[0, 0], [4, 0], [2, 3.5]], random_state=0)[0]
+    assert KMeans(3).fit(points).quality_.has_structure
 
 
 def test_one_class_alone_has_no_structure():
