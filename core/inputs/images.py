@@ -86,7 +86,7 @@ class Preparation(BaseModel):
             text = f"in {counted(how.band_count)}"
         choices = {
             f"frame {how.frame}": how.frame,
-            "less black bars": self.trim,
+            "any black bars trimmed": self.trim,
             "centre crop": self.crop,
         }
         return ", ".join([f"{self.width}x{self.height} {text}", *filter(choices.get, choices)])

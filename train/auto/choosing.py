@@ -9,6 +9,7 @@ from ..clustering.graph import Codes, Graph, Partition, overlaps
 from ..clustering.linear import TOLL, Ridge
 from .recipe import Recipe
 
+ROOMY = 10  # dimensions. In fewer, a straight border is no sign of a real one.
 WEAK_VIEW = 0.1  # added to a view's predictability, so that one with none has no say
 
 
@@ -26,6 +27,7 @@ def chosen(
     # A network spreads its codes evenly. So either the graph cuts cleanly, or k-means knows best.
     is_blended = cut > recipe.blended_above
     cleanness = recipe.cleanness if learned is None or is_blended else recipe.learned_cleanness
+    linearity = recipe.predictability * min(1, ridge.axis_count / ROOMY) ** 2
     of_views = list(map(Ridge, views))
 
     def merit(proposal: Partition) -> float:
@@ -33,9 +35,7 @@ def chosen(
         leaks = 1 - flows.diagonal() / (flows.sum(1) + TOLL * graph.node_weight)
         total = np.mean([overlaps(proposal, other, k) for other in proposals])
         total -= cleanness * np.log(leaks).mean()
-        total -= (
-            recipe.predictability * np.log1p(-ridge.predictability(proposal).clip(max=0.999)).mean()
-        )
+        total -= linearity * np.log1p(-ridge.predictability(proposal).clip(max=0.999)).mean()
         total += recipe.evenness * entropy(np.bincount(proposal), base=max(k, 2))
         if learned is not None and is_blended:
             total -= (

@@ -5,10 +5,10 @@ from itertools import permutations
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.preprocessing import normalize
 from torch import Tensor
 from torch.nn import functional
 
+from ..clustering.graph import at_unit_length
 from ..clustering.neighbours import nearest_among, nearest_neighbours
 from ..engine.runner import Run
 from .recipe import Recipe
@@ -48,7 +48,7 @@ def _has_structure(looks: Tensor, recipe: Recipe) -> bool:
         return float(np.square(points[found] - points[:, None]).sum())
 
     points = looks.cpu().numpy()
-    shuffled = normalize(np.random.default_rng(0).permuted(points, axis=0))
+    shuffled = at_unit_length(np.random.default_rng(0).permuted(points, axis=0))
     return gap(points) < recipe.noise_from * gap(shuffled)
 
 

@@ -30,7 +30,7 @@ def rejoined(
         edges = graph.edges[rows]
         inner, weights = edges[:, rows], edges.sum(1)
         side = k_means_labels(features[rows], 2, seed, restarts=3) == 1
-        side = inner @ side > weights / 2  # each follows its neighbours
+        side = inner @ side > inner @ ~side  # each follows its neighbours
         if min(side.sum(), (~side).sum()) < SMALLEST_HALF:
             return np.inf, rows
         across = (inner @ side)[~side].sum() / min(weights[side].sum(), weights[~side].sum())
@@ -42,9 +42,10 @@ def rejoined(
         means = indicators(groups).T @ features / np.bincount(groups)[:, None]
         likeness = means @ means.T
         np.fill_diagonal(likeness, -np.inf)
-        kept, freed = divmod(int(likeness.argmax()), k)
-        others = (np.flatnonzero(groups == one) for one in range(k) if one not in (kept, freed))
-        least, half = min((halved(tuple(rows)) for rows in others), key=lambda split: split[0])
+        splits = [halved(tuple(np.flatnonzero(groups == one))) for one in range(k)]
+        split = min(range(k), key=lambda one: splits[one][0])
+        likeness[split] = likeness[:, split] = -np.inf
+        (kept, freed), (least, half) = divmod(int(likeness.argmax()), k), splits[split]
         if likeness[kept, freed] <= recipe.rejoin_from * max(least, 0):
             break
         groups[groups == freed] = kept

@@ -43,6 +43,7 @@ class Ridge:
         axes = Axes(codes)
         variances = np.square(axes.spreads)
         shrinking = variances / (variances + PENALTY * variances.sum())
+        self.axis_count = len(variances)
         self._basis = axes.whitened(codes) * np.sqrt(shrinking / len(codes))
         self._own_weight = np.square(self._basis).sum(1, keepdims=True) + 1 / len(codes)
 

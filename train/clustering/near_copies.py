@@ -10,6 +10,7 @@ from .neighbours import distances_to, nearest_neighbours
 LONGEST_BURST = 100
 GAP = 1.6  # the next sample is this many times as far as the last of a burst
 CLOSE = 0.6  # of the usual distance to the nearest sample that is no copy
+BY_CHANCE = 0.01  # of the samples may have one so close. That binds in a few dimensions only.
 COMMON = 0.25  # of the samples are in bursts
 # A larger burst may be all there is of its kind, and would vanish as one sample.
 BURSTS_A_PILE, BURSTS_A_CLUSTER = 30, 3
@@ -33,7 +34,8 @@ def first_near_copies(codes: Codes) -> NDArray[np.int64]:
         return counts
 
     usual = np.median(distances[rows, up_to_last(before_gap)])
-    copies = up_to_last(before_gap & (distances[:, :-1] < CLOSE * usual))
+    close = min(CLOSE, BY_CHANCE ** (1 / max(1, codes.shape[1] - 1)))
+    copies = up_to_last(before_gap & (distances[:, :-1] < close * usual))
     if np.mean(copies > 0) < COMMON:
         copies[distances[rows, copies] > GAP * usual] = 0
     linked, places = (np.arange(found.shape[1]) < copies[:, None]).nonzero()

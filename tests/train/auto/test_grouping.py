@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import make_moons
 
 from dcspc.core.annotations.scores import score
 from dcspc.train import AutoCluster, Recipe
@@ -36,6 +37,13 @@ def test_rings_are_followed():
     assert len(set(groups[:100])) == len(set(groups[100:])) == 1
 
 
+def test_two_moons_are_told_apart_and_none_of_their_points_is_a_near_copy(capsys):
+    points, classes = make_moons(600, noise=0.05, random_state=0)
+    fitted = AutoCluster(2, pretrain_epochs=1, epochs=0, verbose=True).fit(points)
+    assert score(classes, fitted.fit_.groups.cluster.numpy()).acc == 1
+    assert "Near copies" not in capsys.readouterr().err
+
+
 def test_kinds_are_found_under_a_stronger_nuisance():
     """As faces are under changing light."""
     random, classes = np.random.default_rng(0), np.arange(400) % 4
@@ -57,6 +65,15 @@ def test_a_large_kind_is_not_cut_up_while_small_ones_share():
     graph, cut_up, right = Graph(features, 6), looks.clip(max=3), looks.clip(min=2) - 2
     assert score(right, rejoined(cut_up, features, graph, 0, Recipe())).acc == 1
     np.testing.assert_array_equal(rejoined(right, features, graph, 0, Recipe()), right)
+
+
+def test_a_rare_kind_is_freed_from_one_of_the_two_most_alike_groups():
+    random, looks = np.random.default_rng(0), np.repeat(np.arange(4), [100, 100, 100, 8])
+    centres = np.eye(4, 24)
+    centres[:3, 4] = [3, 3, 2]
+    features = at_unit_length(np.float32(centres[looks] + 0.05 * random.normal(size=(308, 24))))
+    groups = rejoined(looks % 3, features, Graph(features, 6), 0, Recipe())
+    assert not set(groups[-8:]) & set(groups[:-8])
 
 
 def test_rare_kinds_of_spectra_get_their_own_clusters():
