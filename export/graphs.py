@@ -1,4 +1,4 @@
-"""A view's ONNX graph: its traced encoder, with the head joined on."""
+"""A view's ONNX graph: its encoder, with the head joined on."""
 
 import copy
 
@@ -9,7 +9,9 @@ from ..core.model.stored_encoder import FEATURES
 from ..train.networks.frozen_graph import PixelsToFeatures, frozen_graph
 from ..train.networks.pretrained import PretrainedEncoder
 from ..train.networks.tracing import trace
+from ..train.networks.unit_encoder import UnitEncoder
 from ..train.networks.view_model import ViewModel
+from .compact_graph import compact_graph
 from .head_graph import head_graph
 
 
@@ -48,6 +50,8 @@ def head_alone(view: ViewModel) -> bytes | None:
 
 
 def _encoder_graph(view: ViewModel, half: bool) -> onnx.ModelProto:
+    if isinstance(view.encoder, UnitEncoder) and not half:
+        return compact_graph(view)
     if not isinstance(encoder := view.encoder, PretrainedEncoder):
         return trace(_InputsToCodes(view, half), view.preparation, "embedding")
     if half:
