@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-FOLDERS := cli core export protos report serve train
+FOLDERS := cli core export protos report review serve train
 # Stubs demand a protobuf at least as new as their generator's, so the oldest supported one is used.
 GRPCIO_TOOLS := grpcio-tools==1.71.2
 PROTOC := .venv/protoc/bin/python -m grpc_tools.protoc -I dcspc/protos=protos

@@ -9,6 +9,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from ..core.errors import DcspcError
+from .answers import answers
+from .correct import correct
 from .demo import demo
 from .doctor import doctor
 from .evaluate import evaluate
@@ -25,6 +27,7 @@ EXTRA_OF = {"ray": "ray"} | dict.fromkeys(
     ("torch", "onnx", "onnxscript", "safetensors", "transformers"),
     "train",
 )
+COMMANDS = demo, train, name, correct, answers, label, serve, report, evaluate, export, info, doctor
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -33,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, train, name, label, serve, report, evaluate, export, info, doctor):
+for command in COMMANDS:
     app.command()(command)
 
 

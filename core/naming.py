@@ -8,6 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from .answers.answers_file import AnswersFile
+from .answers.renaming import record_naming
 from .errors import InputError
 from .model.manifest import Manifest
 from .model.model_folder import StrPath, changing, read_manifest, write_manifest
@@ -35,6 +37,7 @@ def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifes
                 "Look at its new report, and give the names again."
             )
         before, manifest = manifest.names, _with_names(manifest, names)
+        record_naming(AnswersFile(model), before, manifest)
         write_manifest(model, manifest)
         for cluster, (old, new) in enumerate(zip(before, manifest.names, strict=True)):
             if old and old != new:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+import torch
 from numpy.typing import NDArray
 
 from ..core.errors import ModelError
@@ -12,8 +13,10 @@ from ..core.machine import usable_cores
 from ..core.model.fusion import Arrays
 from ..train.networks.frozen_graph import TOLERANCE
 from ..train.networks.head import Head
-from ..train.networks.view_model import ViewModel
+from ..train.networks.view_model import ViewModel, as_arrays
+from .head_graph import head_graph
 
+HEAD_CHECKED_ON = 2000
 LEAST_AGREEMENT = 0.99
 BORDERLINE = 0.1  # outlier scores this near each other agree, even on two sides of the threshold
 
@@ -29,6 +32,9 @@ class Graph:
         self._names = [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: NDArray[Any], batch_size: int) -> Arrays:
+        if not len(inputs):
+            blank = np.zeros((1, *inputs.shape[1:]), inputs.dtype)
+            return {name: one[:0] for name, one in self.run(blank, 1).items()}
         starts = range(0, len(inputs), batch_size)
         parts = [self._session.run(None, {self._input: inputs[i : i + batch_size]}) for i in starts]
         return dict(zip(self._names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
@@ -40,6 +46,13 @@ def check_against_torch(content: bytes, view: ViewModel, inputs: NDArray[Any]) -
         if len(inputs[rows]):
             got = graph.run(inputs[rows], 4 * view.preparation.batch_size)
             _compare(got, {name: one[rows] for name, one in expected.items()}, view.head)
+
+
+def check_head(head: Head, codes: NDArray[np.float32]) -> None:
+    """Its part of a graph alone, on some of these embeddings."""
+    if len(codes := codes[:: 1 + len(codes) // HEAD_CHECKED_ON]):
+        got = Graph(head_graph(head, None).SerializeToString()).run(codes, len(codes))
+        _compare(got, as_arrays([head(torch.from_numpy(codes))]), head)
 
 
 def _compare(got: Arrays, expected: Arrays, head: Head) -> None:

@@ -1,13 +1,23 @@
 """Writing the model folder."""
 
 import copy
+import logging
 import os
 from typing import Any
 
 from numpy.typing import NDArray
 
+from ..core.answers.answers_file import AnswersFile
+from ..core.answers.book import Book
 from ..core.errors import InputError
-from ..core.model.manifest import Manifest, Precision, View, checksum, oldest_format_for
+from ..core.model.manifest import (
+    Manifest,
+    Precision,
+    View,
+    checksum,
+    id_of_model,
+    oldest_format_for,
+)
 from ..core.model.model_folder import StrPath, changing, check_destination, write_model
 from ..core.progress import Progress
 from ..core.sources.reader import Data, open_data
@@ -16,6 +26,7 @@ from ..train.engine.estimator import Clusterer
 from ..train.engine.fit import Fit
 from ..train.engine.predictor import fit_of
 from ..train.networks.view_model import TrainedModel, ViewModel, check_size
+from .answered import check_export
 from .checking import check_against_torch, check_agreement
 from .graphs import head_alone, whole_graph
 from .quantising import to_int8
@@ -23,6 +34,8 @@ from .weights import centroids_bytes, load_model, weights_bytes
 
 AGREEMENT_BATCHES = 64
 FEWEST_TO_AGREE = 100  # fewer cannot show that 99% agree
+
+log = logging.getLogger("dcspc")
 
 
 def export_model(
@@ -39,9 +52,15 @@ def export_model(
     The graph is checked on `images`, or on the sample of its training set that an estimator keeps.
     """
     check_destination(folder, replace)
+    images = None if images is None else open_data(images)  # an iterator can be read only once
     # The model may be this very folder, whose names must not change meanwhile.
     with changing(folder):
         manifest, files = build_model(model, images, precision, Progress(verbose))
+        if isinstance(model, str | os.PathLike) and images is not None:
+            check_export(model, manifest, files, open_data(images))
+            AnswersFile(model).copy_to(AnswersFile(folder))
+        elif Book(AnswersFile(folder)).answers():
+            log.warning("This model lacks the answers beside %s until a review saves it.", folder)
         write_model(folder, manifest, files, replace)
     return manifest
 
@@ -79,10 +98,9 @@ def build_model(
         files[stored.weights] = weights_bytes(view)
         one_image_a_call |= scales_by_batch
     checksums = {name: checksum(content) for name, content in files.items()}
-    identity = "".join(checksums[view.weights] + view.model_dump_json() for view in views)
     manifest = Manifest(
         format_version=oldest_format_for(views, heads),
-        model_id=checksum(identity.encode())[:16],
+        model_id=id_of_model(views, checksums),
         method=trained.method,
         settings=trained.settings,
         seed=trained.seed,

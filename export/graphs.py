@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from ..core.model.stored_encoder import FEATURES
 from ..train.networks.frozen_graph import PixelsToFeatures, frozen_graph
+from ..train.networks.head import Head
 from ..train.networks.pretrained import PretrainedEncoder
 from ..train.networks.tracing import trace
 from ..train.networks.unit_encoder import UnitEncoder
@@ -30,9 +31,40 @@ class _InputsToCodes(nn.Module):
 
 def whole_graph(view: ViewModel, half: bool = False) -> bytes:
     """With `half`, the encoder is in fp16. A frozen one's features stay an output, the last."""
-    model = _encoder_graph(view, half)
+    return _joined(_encoder_graph(view, half), _head_graph(view), "head/")
+
+
+def with_other_head(content: bytes, head: Head) -> bytes:
+    """All that follows the embedding is replaced, in a graph of any format and precision."""
+    model = onnx.load_from_string(content)
+    graph = model.graph
+    kept = nodes_before("embedding", graph)
+    made = {name for node in kept for name in node.output}
+    gone = {name for node in graph.node if made.isdisjoint(node.output) for name in node.input}
+    gone -= {name for node in kept for name in node.input}
+    for parts, wanted in (
+        (graph.node, lambda one: made.intersection(one.output)),
+        (graph.initializer, lambda one: one.name not in gone),
+        (graph.value_info, lambda one: one.name in made),
+    ):
+        for at in reversed(range(len(parts))):
+            if not wanted(parts[at]):
+                del parts[at]
+    return _joined(model, head_graph(head, None), "reviewed/")
+
+
+def nodes_before(output: str, graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    needed, nodes = {output}, []
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            nodes.append(node)
+    return nodes
+
+
+def _joined(model: onnx.ModelProto, head_model: onnx.ModelProto, prefix: str) -> bytes:
     head = onnx.compose.add_prefix_graph(
-        _head_graph(view).graph, "head/", rename_inputs=False, rename_outputs=False
+        head_model.graph, prefix, rename_inputs=False, rename_outputs=False
     )
     graph = model.graph
     graph.node.extend(head.node)

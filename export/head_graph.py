@@ -1,4 +1,4 @@
-"""`Head` in ONNX's own words, since tracing takes seconds. Every export compares the two."""
+"""The heads in ONNX's own words, since tracing takes seconds. Every export compares the two."""
 
 import numpy as np
 import onnx
@@ -6,6 +6,7 @@ from onnx import parser
 from torch import Tensor
 
 from ..train.networks.head import Head
+from ..train.networks.taught_head import PINNED_LOGIT, TaughtHead
 from ..train.networks.tracing import IR_VERSION, OPSET, add_constants
 
 _CENTRING = """
@@ -18,13 +19,7 @@ _KERNELS = {
     "softmax": "cost = Identity(scaled)",
     "student": "spread = Add(scaled, one)  cost = Log(spread)",
 }
-_HEAD = """
-    own_lengths = ReduceSumSquare(embedding, last_axis)
-    both_lengths = Add(own_lengths, centroid_lengths)
-    products = MatMul(embedding, doubled_centroids)
-    differences = Sub(both_lengths, products)
-    distances = Relu(differences)
-
+_BY_CENTROIDS = """
     scaled = Div(distances, temperature)
     {kernel}
     logits = Sub(bias, cost)
@@ -34,6 +29,44 @@ _HEAD = """
     each_cluster = Concat <axis = 0> (count, n_clusters)
     lowest = Expand(minus_infinity, each_cluster)
     best = ScatterElements <axis = 1, reduction = "max"> (lowest, owners, logits)
+"""
+_TAUGHT = """
+    scaled = Div(distances, temperature)
+    closeness = Neg(scaled)
+    nearness = Softmax <axis = 1> (closeness)
+    evidence = Concat <axis = 1> (embedding, nearness)
+    weighed = MatMul(evidence, weight)
+    learned = Add(weighed, offset_of_cluster)
+
+    sketched = MatMul(embedding, sketch)
+    place = Cast <to = 11> (sketched)
+    exact_pins = Cast <to = 11> (turned_pins)
+    pin_squares = Mul(exact_pins, exact_pins)
+    pin_lengths = ReduceSum(pin_squares, first_axis)
+    place_squares = Mul(place, place)
+    place_length = ReduceSum(place_squares, last_axis)
+    overlaps = MatMul(place, exact_pins)
+    to_pin = Sub(pin_lengths, overlaps)
+    from_place = Sub(place_length, overlaps)
+    exact_gaps = Add(to_pin, from_place)
+    signed_gaps = Cast <to = 1> (exact_gaps)
+    gaps = Relu(signed_gaps)
+    pin = ArgMin <axis = 1> (gaps)
+    gap = ReduceMin(gaps, last_axis)
+    reach = Gather(pin_reach, pin)
+    is_pinned = Less(gap, reach)
+    answer = Gather(pin_cluster, pin)
+    is_answer = Equal(answer, clusters)
+    answered = Where(is_answer, pinned_logit, zero)
+    best = Where(is_pinned, answered, learned)
+"""
+_HEAD = """
+    own_lengths = ReduceSumSquare(embedding, last_axis)
+    both_lengths = Add(own_lengths, centroid_lengths)
+    products = MatMul(embedding, doubled_centroids)
+    differences = Sub(both_lengths, products)
+    distances = Relu(differences)
+    {logits}
     scores = Softmax <axis = 1> (best)
     cluster = ArgMax <axis = 1, keepdims = 0> (scores)
     confidence = ReduceMax <keepdims = 0> (scores, last_axis)
@@ -47,6 +80,8 @@ _HEAD = """
 def head_graph(head: Head, centre: Tensor | None) -> onnx.ModelProto:
     """From `features` if there is a centre to take from them, and else from `embedding`."""
     size, k = head.centroids.shape[1], head.n_clusters
+    is_taught = isinstance(head, TaughtHead)
+    logits = _TAUGHT if is_taught else _BY_CENTROIDS.format(kernel=_KERNELS[head.kernel])
     model = parser.parse_model(f"""
         <ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>
         head (float[N, {size}] {"embedding" if centre is None else "features"}) => (
@@ -54,7 +89,7 @@ def head_graph(head: Head, centre: Tensor | None) -> onnx.ModelProto:
             float[N, {size}] embedding, float[N] outlier_score
         ) {{
             {"" if centre is None else _CENTRING}
-            {_HEAD.format(kernel=_KERNELS[head.kernel])}
+            {_HEAD.format(logits=logits)}
         }}
     """)
     constants = {
@@ -71,5 +106,18 @@ def head_graph(head: Head, centre: Tensor | None) -> onnx.ModelProto:
         "tiny": 1e-12,
         "minus_infinity": -np.inf,
     }
+    if isinstance(head, TaughtHead):
+        constants |= {
+            "weight": head.weight,
+            "offset_of_cluster": head.offset,
+            "sketch": head.sketch,
+            "turned_pins": head.pins.T,
+            "pin_reach": head.pin_reach,
+            "pin_cluster": head.pin_cluster,
+            "pinned_logit": PINNED_LOGIT,
+            "clusters": list(range(k)),
+            "first_axis": [0],
+            "zero": 0.0,
+        }
     add_constants(model, constants)
     return model

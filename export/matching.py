@@ -6,6 +6,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from ..core.answers.answers_file import AnswersFile
+from ..core.answers.renaming import names_with_edits
 from ..core.errors import InputError, ModelError
 from ..core.model.labels import UNREADABLE
 from ..core.model.model_folder import StrPath, read_manifest
@@ -47,6 +49,7 @@ class Matching:
 def match_clusters(estimator: Clusterer | Fit, old_model: StrPath, images: Data) -> Matching:
     """Renumber and name a fitted estimator's clusters. `images` are those it was fitted on."""
     fit, old = fit_of(estimator), load_model(old_model)
+    old.names = names_with_edits(AnswersFile(old_model), read_manifest(old_model))
     count, old_count = len(fit.model.names), len(old.names)
     overlap = np.zeros((count, old_count))
     np.add.at(overlap, _both_labels(fit, old, images), 1)

@@ -8,6 +8,7 @@ import onnx
 from numpy.typing import NDArray
 
 from ..train.networks.tracing import quietly
+from .graphs import nodes_before
 
 CALIBRATION_BATCH = 16
 
@@ -20,7 +21,7 @@ def to_int8(graph: bytes, inputs: NDArray[Any]) -> tuple[bytes, bool]:
     from onnxruntime import quantization
 
     model = onnx.load_from_string(graph)
-    encoder = _nodes_before("embedding", model.graph)
+    encoder = nodes_before("embedding", model.graph)
     is_transformer = any(node.op_type == "Softmax" for node in encoder)
     kinds = ["MatMul"] if is_transformer else ["Conv", "Gemm", "Relu"]
     options = {
@@ -53,12 +54,3 @@ class _Calibration:
 
     def get_next(self) -> dict[str, NDArray[Any]] | None:
         return next(self._batches, None)
-
-
-def _nodes_before(output: str, graph: onnx.GraphProto) -> list[onnx.NodeProto]:
-    needed, nodes = {output}, []
-    for node in reversed(graph.node):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-            nodes.append(node)
-    return nodes

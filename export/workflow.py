@@ -2,10 +2,13 @@
 
 import logging
 import os
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..core.answers.answers_file import AnswersFile
+from ..core.answers.last_pile import remember_paths
 from ..core.errors import ModelError
 from ..core.model.manifest import Manifest, Precision, checksum
 from ..core.model.model_folder import (
@@ -24,10 +27,13 @@ from ..core.sources.folder_source import OUTPUT_MARKER
 from ..core.sources.reader import Data, open_data
 from ..core.sources.source import Source
 from ..report import write_report
+from ..train.data.guidance import read_guidance
 from ..train.devices import set_for_now
 from ..train.engine.estimator import Clusterer
 from ..train.engine.fit import Fit
 from ..train.engine.quality import Quality
+from .answered import Teaching, check_answers
+from .corrective_examples import keep_as_answers
 from .exporter import build_model, check_precision
 from .matching import Matching, match_clusters
 from .trial import check_exportable
@@ -67,7 +73,12 @@ def train_model(
     replace = replace or was_left_by(command, folder)
     check_destination(folder, replace)
     check_exportable(estimator, precision)
+    examples = _examples(estimator, source)
+    are_answers = replace and bool(examples) and keep_as_answers(examples, source, folder)
+    if are_answers:
+        progress.say("The examples correct the old model, so they are kept as its answers.")
     with (
+        set_for_now(estimator, "examples", None) if are_answers else nullcontext(),
         set_for_now(estimator, "run_dir", estimator.run_dir or run),
         set_for_now(estimator, "verbose", verbose or estimator.verbose),
     ):
@@ -78,9 +89,15 @@ def train_model(
     with changing(folder):
         check_destination(folder, replace)  # another command may have been quicker
         matching = _carry_names_over(fit, folder, source, progress)
+        file = AnswersFile(folder)
+        teaching = Teaching(fit, source, file, progress)
         manifest, files = build_model(
             fit, None if precision == "fp32" else drawn, precision, progress
         )
+        if precision != "fp32":
+            check_answers(manifest, files, source, examples | teaching.names)
+        teaching.record(folder, manifest)
+        remember_paths(folder, source)
         with marked_unfinished(folder, command, manifest.model_id):
             write_model(folder, manifest, files, replace)
             labels, report = fit.labels(manifest), run / "report.html"
@@ -110,6 +127,13 @@ def _carry_names_over(
         log.warning("Ids and names start afresh, without the old model. %s", error)
         return None
     return matching
+
+
+def _examples(estimator: Clusterer, source: Source) -> dict[int, str]:
+    """By row, of a method that obeys them."""
+    given = estimator.get_params()["examples"] if estimator.obeys_examples else None
+    guidance = read_guidance(source, given, None)
+    return {int(row): guidance.names[name] for row, name in guidance.examples}
 
 
 def _inputs(estimator: Clusterer, source: Source) -> list[Path]:

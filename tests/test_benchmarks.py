@@ -14,6 +14,7 @@ from sklearn.datasets import load_digits
 FOLDER = Path(__file__).parents[1] / "benchmarks"
 LAST_WORDS = {
     "accuracy": "| fine-tuning |",
+    "corrections": "| Peak MB |",
     "labelling": "fp16 labels agree",
     "multi_view": "| Estimated k |",
     "paper": "| ClustPy |",
@@ -25,7 +26,7 @@ LAST_WORDS = {
     "training_speed": "| Ratio |",
     "whole_path": "Through the server: ACC",
 }
-OPTIONS = {"reading": ["--seeds", "0"], "piles": ["--seeds", "0"]}
+OPTIONS = {name: ["--seeds", "0"] for name in ("reading", "piles", "corrections")}
 
 
 @pytest.fixture(scope="module")

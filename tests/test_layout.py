@@ -18,7 +18,8 @@ MAY_IMPORT = {
     "protos": set(),
     "serve": {"core", "protos"},
     "report": {"core"},
-    "cli": {"core", "train", "export", "protos", "serve", "report"},
+    "review": {"core", "train", "export", "serve"},
+    "cli": {"core", "train", "export", "protos", "serve", "report", "review"},
 }
 # Within a folder. Each part may also use the folder's root files, which import no part.
 PARTS = {
@@ -28,16 +29,18 @@ PARTS = {
         "spreadsheets": "inputs",
         "sources": "decoding inputs spreadsheets",
         "model": "inputs",
-        "naming": "model",
+        "answers": "inputs sources model",
+        "naming": "model answers",
         "annotations": "spreadsheets sources model naming",
     },
     "train": {
         "data": "",
         "networks": "data",
         "clustering": "data networks",
-        "engine": "data networks clustering",
+        "teaching": "networks clustering",
+        "engine": "data networks clustering teaching",
         "methods": "data networks clustering engine",
-        "auto": "data networks clustering engine",
+        "auto": "data networks clustering teaching engine",
     },
     "serve": {
         "wire": "",

@@ -14,6 +14,8 @@ from ..stored import added_later
 
 FORMAT_VERSION = 3  # the newest that this release reads. Add a field with `added_later`.
 
+USUAL_OUTLIERS = "usual_outliers"  # among the settings: the share to expect of new images
+
 _SINCE_FORMAT_3 = {"reading", "trim", "columns"}  # of a preparation
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # never a path out of the folder
@@ -114,9 +116,16 @@ class Manifest(BaseModel):
 
 def oldest_format_for(views: list[View], heads: dict[str, str]) -> int:
     """So that an older release goes on reading all that it can serve."""
-    if heads or any(view.preparation.model_dump().keys() & _SINCE_FORMAT_3 for view in views):
+    is_taught = any(view.head["kernel"] == "taught" for view in views)
+    added = any(view.preparation.model_dump().keys() & _SINCE_FORMAT_3 for view in views)
+    if heads or is_taught or added:
         return 3
     return 1 if [view.preparation.kind for view in views] == ["image"] else 2
+
+
+def id_of_model(views: list[View], checksums: dict[str, str]) -> str:
+    identity = "".join(checksums[view.weights] + view.model_dump_json() for view in views)
+    return checksum(identity.encode())[:16]
 
 
 def checksum(content: bytes) -> str:

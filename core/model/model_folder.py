@@ -91,15 +91,20 @@ def check_destination(folder: StrPath, replace: bool) -> None:
 
 
 def write_model(
-    folder: StrPath, manifest: Manifest, files: Mapping[str, bytes], replace: bool
+    folder: StrPath,
+    manifest: Manifest,
+    files: Mapping[str, bytes],
+    replace: bool,
+    keep_names: bool = True,
 ) -> None:
+    """With `keep_names`, those of the old model that the new one lacks are put in a file."""
     path = Path(folder).resolve()
     with changing(folder):
         _clear_up_after_killed_runs(path)
         check_destination(folder, replace)
         with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
             _stage(Path(scratch, "new"), path, {**files, MANIFEST: manifest.to_bytes()})
-            if (path / MANIFEST).exists():
+            if keep_names and (path / MANIFEST).exists():
                 _keep_lost_names(Path(os.path.abspath(folder)), read_manifest(path), manifest)
             _swap_in(Path(scratch), path)
 

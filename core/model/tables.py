@@ -19,6 +19,7 @@ FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "pa
 
 # Where a spreadsheet would start a formula. Some split a CSV's lines at semicolons.
 _FORMULA = re.compile(r"(?:^|(?<=;))(?=\s*[=+\-@])")
+_MARKED = re.compile(r"(?:^|(?<=;))'(?=\s*[=+\-@])")
 
 
 def format_of(path: Path) -> str:
@@ -77,11 +78,11 @@ def csv_rows(labels: Labels) -> bytes:
     columns: list[Any] = [
         labels.id,
         labels.cluster.tolist(),
-        _as_text(labels.name),
+        as_text(labels.name),
         _formatted(labels.confidence, ".6f"),
         _formatted(labels.outlier_score, ".4f"),
         ["true" if one else "false" for one in labels.outlier.tolist()],
-        _as_text(labels.error),
+        as_text(labels.error),
     ]
     if labels.runner_up is not None:
         columns += [labels.runner_up.tolist(), _formatted(labels.runner_up_score, ".6f")]
@@ -122,5 +123,9 @@ def _formatted(values: Any, spec: str) -> list[str]:
     return ["" if math.isnan(one) else format(one, spec) for one in values.tolist()]
 
 
-def _as_text(cells: list[str]) -> list[str]:
+def from_text(cell: str) -> str:
+    return _MARKED.sub("", cell)
+
+
+def as_text(cells: list[str]) -> list[str]:
     return [cell and _FORMULA.sub("'", cell) for cell in cells]

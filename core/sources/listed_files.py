@@ -24,6 +24,7 @@ class ListedFiles(FolderSource):
                 "The paths are on different drives. Give one drive's at a time."
             ) from None
         super().__init__(Path(root))
+        self.opened_as = self._paths
 
     def _files(self, kind: Kind) -> Iterator[tuple[int, str]]:
         seen, known = set[Path](), dict[str, bool]()

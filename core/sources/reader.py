@@ -35,7 +35,7 @@ def open_data(data: Data) -> Source:
         return data
     if isinstance(data, str | os.PathLike):
         opened = _open_path(path := Path(data).expanduser())
-        opened.read_from = (path,)
+        opened.read_from, opened.opened_as = (path,), [os.path.abspath(path)]
         return opened
     if isinstance(data, bytes | Image.Image):
         return MemorySource([data])
@@ -44,7 +44,10 @@ def open_data(data: Data) -> Source:
     if (source := from_library(data)) is not None:
         return source
     if isinstance(data, Mapping):
-        return _open_views(data)
+        opened = _open_views(data)
+        if all(isinstance(one, str | os.PathLike) for one in data.values()):
+            opened.opened_as = {n: os.path.abspath(os.path.expanduser(p)) for n, p in data.items()}
+        return opened
     if hasattr(data, "__array__"):
         array = as_array(data)
         holds_paths_or_objects = array.ndim == 1 and array.dtype.kind in "OU"

@@ -36,6 +36,7 @@ class Source(ABC):
     other_folders: Counter[str] = Counter()  # noqa: RUF012 (replaced, never added to)
     in_files = False
     read_from: tuple[Path, ...] = ()  # the paths that it was opened from
+    opened_as: list[str] | dict[str, str] | None = None  # absolute, if paths alone open it again
     has_own_ids = False  # for its rows, where row numbers would be usual
 
     @abstractmethod

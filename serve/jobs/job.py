@@ -11,7 +11,7 @@ from ...core.errors import InputError
 from ...core.files import check_output
 from ...core.model import tables
 from ...core.model.labels import Labels
-from ...core.model.manifest import Manifest
+from ...core.model.manifest import USUAL_OUTLIERS, Manifest
 from ...core.model.model_folder import StrPath
 from ...core.model.table_files import replacing_table
 from ...core.progress import Progress
@@ -24,6 +24,7 @@ from .sorting import Sorter
 
 SAVE_EVERY_SECONDS = 1.0
 SAVE_EVERY_ROWS = 4096
+FEWEST_USUAL, USUAL_IF_UNKNOWN = 0.06, 0.15  # shares of outliers
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Summary:
     first_error: str = ""
     noun: str = "images"
     missing: dict[str, int] = field(default_factory=dict)  # how many samples lack each view
+    usual_outliers: float = 1.0  # their share among new images of the kinds that were trained on
     table: Path | None = None  # where it was written
 
     @classmethod
@@ -45,11 +47,13 @@ class Summary:
         for name, count in views.items():
             if count:
                 missing[intake.names[intake.indices_of([name])[0]]] -= count
+        usual = manifest.settings.get(USUAL_OUTLIERS, USUAL_IF_UNKNOWN)
         return cls(
             passed_over=source.passed_over,
             passed_over_text=source.passed_over_text(),
             noun=intake.noun,
             missing=missing,
+            usual_outliers=usual if manifest.outlier_threshold >= 1 else 1.0,
         )
 
     def count(self, parts: Iterable[Labels]) -> Iterator[Labels]:
@@ -62,9 +66,20 @@ class Summary:
             self.outliers += int(labels.outlier.sum())
             yield labels
 
+    @property
+    def has_many_outliers(self) -> bool:
+        """Three standard errors over the usual share."""
+        usual = max(self.usual_outliers, FEWEST_USUAL) * self.labelled
+        return self.outliers > max(usual + 3 * usual**0.5, 3)
+
     def __str__(self) -> str:
         outliers = "1 is an outlier" if self.outliers == 1 else f"{self.outliers:,} are outliers"
         text = f"Labelled {self.labelled:,} {self.noun}; {outliers}."
+        if self.has_many_outliers:
+            text += (
+                f" That is {self.outliers / self.labelled:.0%}, far more than in training: there"
+                " may be a kind here that the model has not met."
+            )
         for name, count in self.missing.items():
             text += f" {count:,} lack {name}." * bool(count)
         if self.unreadable:

@@ -25,10 +25,10 @@ from ..engine.settings import Views
 from ..engine.tensor_files import as_json
 from ..networks.head import Head
 from ..networks.unit_encoder import UnitEncoder
+from ..teaching.examples import groups_by_examples
 from .encoder_choice import plan_views
 from .estimating import estimate_k
 from .grouping import group
-from .guided_grouping import group_from_examples
 from .recipe import Recipe, Schedule
 from .refining import train_towards
 from .rejoining import rejoined
@@ -44,6 +44,7 @@ class AutoCluster(Clusterer):
     method: ClassVar[str] = "auto"
     views: ClassVar[Views] = "any"
     finds_k: ClassVar[bool] = True
+    obeys_examples: ClassVar[bool] = True
 
     encoder: str | None = None  # "cae", a Hugging Face name or a folder
     examples: Examples | None = None
@@ -80,8 +81,8 @@ class AutoCluster(Clusterer):
             features = run.data.views[0].cpu().numpy()[kept]
             clusters = rejoined(clusters, features, graph, run.seed, self.recipe)
         if guidance.names:
-            examples = np.c_[place[guidance.examples[:, 0]], guidance.examples[:, 1]]
-            clusters = group_from_examples(points, graph, clusters, examples)
+            rows, wanted = place[guidance.examples[:, 0]], guidance.wanted_groups(clusters[place])
+            clusters = groups_by_examples(points, clusters, rows, wanted)
         sureness = torch.from_numpy(graph.sureness(clusters)[place]).to(found.points)
         sureness[guidance.examples[:, 0]] = 1
         cluster = torch.from_numpy(clusters[place]).to(found.points.device)

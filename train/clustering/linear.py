@@ -16,8 +16,8 @@ class Axes:
     """The principal axes, strongest first."""
 
     def __init__(self, codes: Codes) -> None:
-        self._mean = codes.mean(0)
-        centred = (codes - self._mean).astype(np.float64)
+        self.mean = codes.mean(0)
+        centred = (codes - self.mean).astype(np.float64)
         if centred.shape[1] > MOST_AXES:  # a pretrained encoder's codes of many bands
             _, lengths, rows = randomized_svd(
                 centred, min(MOST_AXES, len(codes)), n_iter=2, random_state=0
@@ -28,11 +28,11 @@ class Axes:
         spreads = np.sqrt(variances[::-1].clip(1e-12))
         self.spreads: Codes = spreads[spreads > FAINTEST * spreads[0]].astype(np.float32)
         directions = directions[:, ::-1][:, : len(self.spreads)].astype(np.float32)
-        self._whitening = directions / self.spreads
+        self.whitening = directions / self.spreads
 
     def whitened(self, codes: Codes, count: int | None = None) -> Codes:
         """The places along the first axes, each with a variance of 1."""
-        places: Codes = (codes - self._mean) @ self._whitening[:, :count]
+        places: Codes = (codes - self.mean) @ self.whitening[:, :count]
         return places
 
 
@@ -40,7 +40,7 @@ class Ridge:
     """Predicts each row from all the others, so a row's own group cannot vouch for it."""
 
     def __init__(self, codes: Codes) -> None:
-        axes = Axes(codes)
+        self.axes = axes = Axes(codes)
         variances = np.square(axes.spreads)
         shrinking = variances / (variances + PENALTY * variances.sum())
         self.axis_count = len(variances)

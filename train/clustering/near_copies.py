@@ -16,13 +16,14 @@ COMMON = 0.25  # of the samples are in bursts
 BURSTS_A_PILE, BURSTS_A_CLUSTER = 30, 3
 
 
-def first_near_copies(codes: Codes) -> NDArray[np.int64]:
-    """For each row, the first of its burst.
+def first_near_copies(codes: Codes, at_least: int = 0) -> NDArray[np.int64]:
+    """For each row, the first of its burst. Even a small pile may have bursts of `at_least`.
 
     A rare kind has a gap around it too. But its members are as far apart as any neighbours, or else
     it is unusually far from the rest. Only where bursts are common is that second sign ignored.
     """
-    rows, longest = np.arange(len(codes)), min(LONGEST_BURST, len(codes) // BURSTS_A_PILE)
+    rows = np.arange(len(codes))
+    longest = min(LONGEST_BURST, max(at_least, len(codes) // BURSTS_A_PILE), len(codes) - 1)
     if longest < 2:
         return rows
     found = nearest_neighbours(codes, longest)

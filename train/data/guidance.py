@@ -96,6 +96,20 @@ class Guidance:
                 names[cluster] = self.names[name]
         return names
 
+    def wanted_groups(self, groups: Rows) -> Rows:
+        """For each example, a group of its name: its own if that is one, or else the name's first.
+
+        Every name gets a group. Any other group with several examples takes their commonest.
+        """
+        own, named = groups[self.examples[:, 0]], self.examples[:, 1]
+        votes = np.zeros((len(self.names), groups.max() + 1))
+        np.add.at(votes, (named, own), 1)
+        firsts = linear_sum_assignment(votes, maximize=True)[1]
+        is_claimed = (votes >= np.minimum(2, CLAIMS_A_CLUSTER * votes.sum(1, keepdims=True))).any(0)
+        names = np.where(is_claimed, votes.argmax(0), -1)
+        names[firsts] = np.arange(len(firsts))
+        return np.where(names[own] == named, own, firsts[named])
+
     def outcome(self, clusters: Rows, names: list[str]) -> str:
         said = []
         if self.names:

@@ -62,7 +62,4 @@ class Clusterer(Predictor):
     def fit_head(
         self, found: Representation, groups: Groups, seed: int, start: Start = ()
     ) -> list[Head]:
-        """One for each view. It reads no image and searches no neighbours, so it is quick.
-
-        It finishes the heads in `start`, and places the others from the groups' members.
-        """
+        """One for each view. Those in `start` are finished, and the others placed anew."""

@@ -1,5 +1,6 @@
 """What a fit ends in: the model, and what it gives the samples that it was fitted on."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +11,12 @@ from torch import Tensor
 
 from ...core.model.fusion import Arrays
 from ...core.model.labels import UNREADABLE, LabelMaker, Labels
-from ...core.model.manifest import Manifest
+from ...core.model.manifest import USUAL_OUTLIERS, Manifest
 from ...core.model.training_record import Curves
+from ..data.guidance import Guidance
 from ..networks.head import Head
 from ..networks.view_model import TrainedModel
+from ..teaching.heads import Answered, classes_of, split_views, taught_heads
 from .groups import Groups
 from .quality import Quality, judge
 from .representation import Representation
@@ -54,15 +57,22 @@ class Fit:
     def renumber(self, new_ids: list[int]) -> None:
         """Cluster i becomes `new_ids[i]`."""
         for view in self.model.views:
-            owners = view.head.centroid_cluster
-            owners.copy_(torch.tensor(new_ids).to(owners)[owners])
+            view.head.renumber(torch.tensor(new_ids).to(view.head.centroid_cluster))
         self.model.names[:] = [self.model.names[old] for old in np.argsort(new_ids)]
         self._apply_heads()
         self.quality = self.quality.renumbered(np.argsort(new_ids).tolist())
 
+    def take_heads(self, heads: list[Head], names: list[str]) -> None:
+        for view, head in zip(self.model.views, heads, strict=True):
+            view.head = copy.deepcopy(head).to(view.head.centroids.device)
+        self.model.names = list(names)
+        self._apply_heads()
+
     def _apply_heads(self) -> None:
         self.outputs = self.model.head_outputs(self.codes, self.roster.present)
-        self.model.cluster_sizes = np.bincount(self.outputs["cluster"]).tolist()
+        self.model.cluster_sizes = np.bincount(
+            self.outputs["cluster"], minlength=self.outputs["scores"].shape[1]
+        ).tolist()
         self.clusters = np.full(self.roster.total, UNREADABLE)
         self.clusters[np.array(self.roster.rows)[self.roster.is_readable]] = self.outputs["cluster"]
 
@@ -83,7 +93,33 @@ def assemble(
     views = join_views(samples.intake, found.views, heads, samples.data)
     model = TrainedModel(views, settings.method, recorded, run.seed, [], [])
     fit = Fit(model, samples.roster, found, groups, samples.checks, run.curves)
-    clusters = fit.outputs["cluster"]
-    model.names = guidance.cluster_names(clusters, heads[0].n_clusters)
-    fit.quality = judge(model, found.views, samples.data, clusters, guidance)
+    recorded[USUAL_OUTLIERS] = _outliers_among_new_samples(fit)
+    if guidance.names and settings.obeys_examples:
+        _obey(fit, guidance, groups.cluster.cpu().numpy()[run.guidance.examples[:, 0]])
+    else:
+        model.names = guidance.cluster_names(fit.outputs["cluster"], heads[0].n_clusters)
+    fit.quality = judge(model, found.views, samples.data, fit.outputs["cluster"], guidance)
     return fit
+
+
+def _outliers_among_new_samples(fit: Fit) -> float:
+    """The share to expect. A centroid lies nearer to its few members than to others like them."""
+    centroids = fit.model.views[0].head.centroid_cluster.bincount().cpu().numpy()
+    members = (fit.model.cluster_sizes / centroids)[fit.outputs["cluster"]].clip(2)
+    # Leaving one out gives a power of 1. The rest is for k-means' choice of the members.
+    scores = fit.outputs["outlier_score"] * (members / (members - 1)) ** 1.5
+    return round(float(np.mean(scores > 1)), 2)
+
+
+def _obey(fit: Fit, guidance: Guidance, wanted: NDArray[np.int64]) -> None:
+    """Each example gets its `wanted` cluster, which has its name."""
+    (rows, named), names = guidance.examples.T, [""] * len(fit.model.cluster_sizes)
+    for cluster, name in zip(wanted, named, strict=True):
+        names[cluster] = guidance.names[name]
+    heads = [copy.deepcopy(view.head).cpu() for view in fit.model.views]
+    answered = Answered(rows, wanted, classes_of(names))
+    if len(answered.unmet_by(fit.outputs)):
+        targets, views = fit.outputs["scores"].copy(), split_views(fit.outputs["embedding"], heads)
+        targets[rows] = np.eye(len(names))[wanted]
+        heads = taught_heads(heads, views, targets, answered)
+    fit.take_heads(heads, names)

@@ -1,6 +1,6 @@
 """The groups that a method has found in a representation."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from torch import Tensor
@@ -43,10 +43,6 @@ class Groups:
         has, places = found.members(view)
         members = functional.one_hot(self.cluster)[has].float()
         return members.T @ found.views[view].codes[places] / members.sum(0).clamp(min=1)[:, None]
-
-    def edited(self, cluster: Tensor) -> Self:
-        """With other members, for `fit_head`. Clusters are numbered without gaps."""
-        return replace(self, cluster=cluster, centroids=None)
 
     def to_contents(self) -> Contents:
         tensors = {name: one for name, one in vars(self).items() if isinstance(one, Tensor)}

@@ -32,6 +32,7 @@ class Settings(BaseEstimator):  # type: ignore[misc]
     views: ClassVar[Views] = "one"
     finds_k: ClassVar[bool] = False
     needs_guidance: ClassVar[bool] = False
+    obeys_examples: ClassVar[bool] = False  # its groups give each one its name, so the model must
     saves_steps: ClassVar[bool] = True
 
     n_clusters: Annotated[int, Field(ge=2)] | None = None

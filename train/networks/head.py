@@ -94,9 +94,16 @@ class Head(nn.Module):
 
     def forward(self, codes: Tensor) -> Outputs:
         distances = squared_distances(codes, self.centroids)  # (N, M)
-        scores = self.logits(distances).softmax(1)  # (N, K)
+        scores = self.scores(codes, distances)  # (N, K)
         outlier_score = distances.amin(1).sqrt() / self.outlier_distance
         return Outputs(scores.argmax(1), scores.amax(1), scores, codes, outlier_score)
+
+    def scores(self, codes: Tensor, distances: Tensor) -> Tensor:
+        return self.logits(distances).softmax(1)
+
+    def renumber(self, new_ids: Tensor) -> None:
+        """Cluster i becomes `new_ids[i]`."""
+        self.centroid_cluster = new_ids[self.centroid_cluster]
 
     def logits(self, distances: Tensor) -> Tensor:
         """(N, K) from the squared distances to all centroids: each cluster's best."""

@@ -3,9 +3,7 @@ import inspect
 import numpy as np
 import pytest
 
-from dcspc.train import METHODS, AutoCluster, Clusterer, Recipe
-from dcspc.train.clustering import neighbours
-from dcspc.train.clustering.centroids import k_means, nearest
+from dcspc.train import METHODS, Clusterer, Recipe
 
 STEPS = ("represent", "partition", "refine")
 
@@ -60,25 +58,6 @@ def test_a_change_redoes_its_step_and_those_after(quick, images, tmp_path, steps
     assert steps_run(estimator.set_params(recipe=Recipe(pair_temperature=0.1)), data) == STEPS
     assert not np.allclose(estimator.transform(data), before)  # nor was a checkpoint resumed
     assert estimator.fit_.model.settings["recipe"] == {"pair_temperature": 0.1}
-
-
-@pytest.mark.parametrize("method", ["auto", "frozen", "kmeans", "idec", "ddc", "sdmvc"])
-def test_a_head_is_fitted_to_edited_groups_from_codes_alone(
-    method, fitted, fitted_on_views, tiny_encoder, images, monkeypatch
-):
-    if method == "frozen":
-        estimator = AutoCluster(3, encoder=tiny_encoder).fit(images)
-    else:
-        estimator = (fitted_on_views if method == "sdmvc" else fitted)[method]
-    found, groups = estimator.fit_.representation, estimator.fit_.groups
-    codes = found.views[0].codes[found.members(0)[1]]
-    merged, split, first = groups.cluster.clamp(max=1), groups.cluster.clone(), groups.cluster == 0
-    split[first] = 3 * nearest(codes[first], k_means(codes[first], 2, seed=0))
-    monkeypatch.delattr(neighbours, "_search")
-    for cluster in (merged, split):
-        head = estimator.fit_head(found, groups.edited(cluster), 0)[0]
-        assert head.n_clusters == cluster.max() + 1
-        assert (head(codes).cluster == cluster).float().mean() > 0.85
 
 
 def test_no_method_overrides_a_private_name():

@@ -1,0 +1,88 @@
+"""What the steps in an answers file add up to."""
+
+from dataclasses import dataclass, field
+
+from ..model.manifest import checksum
+from .answers_file import AnswersFile
+from .steps import Mark, Step
+
+
+@dataclass
+class Audit:
+    answered: float  # the share of the pile, when it was drawn
+    predicted: dict[bytes, str] = field(default_factory=dict)  # by pixel key
+
+
+class Book:
+    """Answers hold for any model. The rest counts only for the first guess that it was made on."""
+
+    checksum: str  # of the steps that teach
+
+    def __init__(self, file: AnswersFile, guess: str = "") -> None:
+        self._file, self.guess = file, guess
+        self._clear()
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Whether the file has changed."""
+        live = self._file.live_steps()
+        if live == self._steps:
+            return False
+        if live[: len(self._steps)] != self._steps:
+            self._clear()
+        new = live[len(self._steps) :]
+        for number, step in zip(new, self._file.steps(new), strict=True):
+            self._apply(step)
+            self._steps.append(number)
+            if step.action != "audit":
+                self.checksum = checksum(f"{self.checksum} {number}".encode())
+                self._regroupings_at[self.checksum] = len(self.regroupings)
+        return True
+
+    def answers(self) -> list[Mark]:
+        """Each picture's latest, oldest first. Copies that were answered together all have one."""
+        latest = {one.picture.pixels: one for one in self.marks.values()}
+        marks = (one._replace(name=latest[one.picture.pixels].name) for one in self.marks.values())
+        return [one for one in marks if one.name is not None]
+
+    def regroupings_since(self, checksum: str) -> list[Step]:
+        return self.regroupings[self._regroupings_at.get(checksum, 0) :]
+
+    def _clear(self) -> None:
+        self._steps: list[int] = []
+        self.checksum = ""
+        self.marks: dict[bytes, Mark] = {}  # by content key, the latest last
+        self.regroupings: list[Step] = []
+        self._regroupings_at: dict[str, int] = {}
+        self.audits: list[Audit] = []
+        self.is_auditing = False
+
+    def _apply(self, step: Step) -> None:
+        if step.action == "audit":
+            self._draw(step)
+            return
+        if step.action == "answer":
+            for mark in step.marks:
+                self.marks.pop(mark.picture.content, None)
+                self.marks[mark.picture.content] = mark
+        elif step.guess == self.guess:
+            self.regroupings.append(step)
+        if renames := step.edit.renames:
+            for key, mark in self.marks.items():
+                if mark.name in renames:
+                    self.marks[key] = mark._replace(name=renames[mark.name])
+            for audit in self.audits:
+                audit.predicted = {key: renames.get(n, n) for key, n in audit.predicted.items()}
+        self.is_auditing = self.is_auditing and step.action == "answer"
+        if self.is_auditing:
+            drawn = self.audits[-1].predicted
+            self.is_auditing = all(one.picture.pixels in drawn for one in step.marks)
+
+    def _draw(self, step: Step) -> None:
+        """Draws make one audit for as long as nothing else is taught between them."""
+        if step.guess == self.guess:
+            if not self.is_auditing:
+                self.audits.append(Audit(step.edit.answered))
+            for mark in step.marks:
+                self.audits[-1].predicted.setdefault(mark.picture.pixels, mark.name or "")
+            self.is_auditing = True

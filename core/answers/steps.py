@@ -1,0 +1,43 @@
+"""One thing that a person has done, as the answers file holds it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from .keys import Picture
+
+
+class Mark(NamedTuple):
+    picture: Picture
+    name: str | None  # None takes an answer back. In an audit, it is the prediction.
+    asked: bool = False  # by `next`, so it was not picked for being wrong
+    group: int | None = None  # that a split has moved it to
+
+
+class Edit(BaseModel):
+    """Groups are numbered as in the first guess. Those that splits make come after them."""
+
+    names: dict[int, str] = {}
+    joins: dict[int, int] = {}  # from one group into another
+    renames: dict[str, str] = {}  # of classes, with their answers
+    answered: float = 0  # the share of the pile, when an audit was drawn
+
+
+@dataclass(frozen=True)
+class Step:
+    action: str  # answer, audit, name, rename, merge or split
+    guess: str  # the id of the model whose clusters were the first guess
+    marks: list[Mark] = field(default_factory=list)
+    edit: Edit = field(default_factory=Edit)
+
+
+class Saved(BaseModel):
+    """How a model came from its first guess."""
+
+    guess: str
+    guess_names: list[str]
+    guess_heads: list[dict[str, object]]  # each view's config
+    groups: list[int | None]  # of each cluster; None for a class that only answers have made
+    names: list[str]
+    steps: str  # a checksum of those that it has learned from

@@ -1,0 +1,153 @@
+"""A model, a pile and an answers file, and the clusters that they now add up to."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..core.answers.answers_file import AnswersFile
+from ..core.answers.book import Book
+from ..core.answers.last_pile import last_sample, remember_paths
+from ..core.answers.steps import Edit, Mark, Step
+from ..core.errors import ModelChangedError
+from ..core.model.fusion import Arrays
+from ..core.model.manifest import Manifest
+from ..core.model.model_folder import StrPath, changing, read_manifest
+from ..export.answered import record_save
+from ..export.weights import heads_from
+from ..train.clustering.graph import Codes
+from ..train.networks.head import Head
+from ..train.teaching.course import Clusters, Course, FirstGuess, Subject
+from ..train.teaching.heads import outputs_by, split_views
+from .pile import Pile
+
+CODES_A_SPLIT = 200  # that are kept, for when the pile is another
+
+
+class State:
+    """The pile's samples have the first rows. After them come those that it has to do without."""
+
+    def __init__(self, model: StrPath, manifest: Manifest, heads: list[Head], pile: Pile) -> None:
+        self.model, self.manifest, self.pile, self.file = model, manifest, pile, AnswersFile(model)
+        self.heads, self.first = heads, FirstGuess(manifest.model_id, heads, manifest.names)
+        if found := self.file.saved(manifest.model_id):
+            saved, weights = found
+            guessed = heads_from(saved.guess_heads, weights)
+            self.first = FirstGuess(saved.guess, guessed, saved.guess_names)
+        self._is_recorded = bool(found)
+        self.book = Book(self.file, self.first.model_id)
+        self._absent: set[bytes] | None = None
+        self._learn()
+
+    def refresh(self) -> None:
+        """Another process may have written too."""
+        checksum = self.book.checksum
+        if self.book.refresh() and self.book.checksum != checksum:
+            self._learn()
+
+    def add(self, action: str, marks: list[Mark] | None = None, **edit: object) -> None:
+        if not self._is_recorded:
+            self._record_the_start()
+        marks = marks or []
+        kept = {"answer": marks, "split": marks[:: 1 + len(marks) // CODES_A_SPLIT]}.get(action, [])
+        step = Step(action, self.first.model_id, marks, Edit.model_validate(edit))
+        self.file.add(step, self.codes_of(kept))
+
+    def codes_of(self, marks: list[Mark]) -> dict[bytes, bytes]:
+        return {
+            one.picture.pixels: self.pile.codes[row].tobytes()
+            for one in marks
+            for row in self.subject.rows_of(one.picture)
+            if row < len(self.pile)
+        }
+
+    def on_disk(self) -> Manifest:
+        """The model as it is now, which another process may have saved."""
+        manifest = read_manifest(self.model)
+        found = self.file.saved(manifest.model_id)
+        guess = found[0].guess if found else manifest.model_id
+        if (guess, manifest.precision) != (self.first.model_id, self.manifest.precision):
+            raise ModelChangedError(
+                f"{self.model} has been trained or exported anew. Your answers are kept: "
+                "open the review again, and save then."
+            )
+        return manifest
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        """The saved model's own, for as long as it has learned all that there is."""
+        found = self.file.saved(self.manifest.model_id)
+        if found and found[0].steps == self.book.checksum:
+            saved = Clusters(found[0].groups, found[0].names, self.heads)
+            if not self.overruled(saved, outputs_by(saved.heads, self.subject.views)):
+                return saved
+        return self.course.clusters
+
+    @cached_property
+    def outputs(self) -> Arrays:
+        return outputs_by(self.clusters.heads, self.subject.views)
+
+    def overruled(self, clusters: Clusters, outputs: Arrays) -> list[int]:
+        given = self.course.answers.items()
+        return [row for row, (name, _) in given if clusters.names[outputs["cluster"][row]] != name]
+
+    def saved_as(self, manifest: Manifest) -> None:
+        self.manifest, self.heads, self._is_recorded = manifest, self.clusters.heads, True
+
+    def _learn(self) -> None:
+        regrouped = (mark for step in self.book.regroupings for mark in step.marks)
+        pictures = (one.picture for one in (*self.book.marks.values(), *regrouped))
+        rows = self.pile.rows
+        absent = {
+            one.pixels for one in pictures if one.pixels not in rows and one.content not in rows
+        }
+        if self._absent is None or not absent <= self._absent:
+            self._absent, self.subject = absent, self._subject_with(sorted(absent))
+        self.course = Course.of(self.subject, self.book)
+        for name in ("clusters", "outputs"):
+            vars(self).pop(name, None)
+
+    def _subject_with(self, absent: list[bytes]) -> Subject:
+        stored = self.file.codes(self.first.model_id, absent)
+        rows = self.pile.rows | {key: row for row, key in enumerate(stored, len(self.pile))}
+        marked = (np.frombuffer(code, np.float32)[None] for code in stored.values())
+        codes = np.concatenate([self.pile.codes, *marked, self.background])
+        return Subject(self.first, split_views(codes, self.first.heads), rows)
+
+    @cached_property
+    def background(self) -> Codes:
+        """Of the clusters that the pile has few of, or a new folder alone would unlearn them."""
+
+        def clusters_of(codes: Codes) -> np.ndarray:
+            return outputs_by(heads, split_views(codes, heads))["cluster"]
+
+        heads, count = self.first.heads, len(self.first.names)
+        sizes = np.bincount(clusters_of(self.pile.codes), minlength=count)
+        if (codes := last_sample(self.model, self.first.model_id)) is None:
+            codes = _centroids_as_samples(heads)
+        theirs = clusters_of(codes)
+        return codes[(2 * sizes < np.bincount(theirs, minlength=count))[theirs]]  # type: ignore[no-any-return]
+
+    def _record_the_start(self) -> None:
+        """From then on, `dcspc name` writes to the answers too."""
+        with changing(self.model):
+            manifest = read_manifest(self.model)
+            if manifest.model_id == self.first.model_id and not self.file.saved(manifest.model_id):
+                self.first = self.subject.first = self.first._replace(names=manifest.names)
+                self.subject.forget_guess()
+                start = Clusters(list(range(len(manifest.names))), manifest.names, self.heads)
+                record_save(self.file, manifest, self.first, start, self.book, {})
+        remember_paths(self.model, self.pile.source)
+        self._is_recorded = True
+
+
+def _centroids_as_samples(heads: list[Head]) -> Codes:
+    """Each has one view, and lacks the others."""
+    tables = [head.centroids.numpy() for head in heads]
+    blocks = [
+        [
+            one if one is table else np.full((len(table), one.shape[1]), np.nan, "f4")
+            for one in tables
+        ]
+        for table in tables
+    ]
+    return np.block(blocks)
