@@ -12,7 +12,8 @@ from .space import Guess, Rows
 SHORTLIST = 5  # times the questions
 AVERSION = 0.7  # to asking about two that are alike
 SPREAD_OVER = 2000  # members of a group
-NEW_CLASS_SHARE = 0.2  # of the questions
+NEW_CLASS_SHARE, CHECK_SHARE = 0.2, 0.2  # of the questions
+CHECK_AFTER = 2  # answers a group
 
 
 @one_thread("blas")
@@ -34,12 +35,24 @@ def questions(
         if is_unnamed[group] and need[group]
     ]
     newcomers = [rows[0] for rows in strange][: round(NEW_CLASS_SHARE * count)]
-    picked = list(dict.fromkeys(map(int, [*hearts[: count - len(newcomers)], *newcomers])))
+    checks = [open_members[group][0] for group in _on_one_answer(lesson, need) if need[group]]
+    firsts = [*hearts[: count - len(newcomers)], *newcomers, *checks[: round(CHECK_SHARE * count)]]
+    picked = list(dict.fromkeys(map(int, firsts)))[:count]
     if not len(lesson.rows):
         picked += _spread_over_groups(guess, open_members, picked, count)
     is_open = is_open.copy()
     is_open[picked] = False
     return picked + _doubtful(lesson, np.flatnonzero(is_open), count - len(picked))
+
+
+def _on_one_answer(lesson: Lesson, need: NDArray[np.float64]) -> list[int]:
+    """Groups whose name a single slip may have given. A clean one would never be in doubt."""
+    guess, groups = lesson.guess, lesson.guess.groups[lesson.rows]
+    confirmed = np.bincount(groups, lesson.of_groups[groups] == lesson.classes, len(need))
+    if len(lesson.rows) < CHECK_AFTER * len(need):
+        return []
+    order = np.argsort(-need, kind="stable").tolist()
+    return [group for group in order if confirmed[group] == 1 and not guess.names[group]]
 
 
 def _spread_over_groups(
