@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..core.errors import InputError
 from . import options
 from .options import say
 
@@ -21,31 +22,27 @@ def answers(
 ) -> None:
     """List the answers that a model has been given, or undo the last ones."""
     from ..core.answers.answers_file import AnswersFile
-    from ..core.answers.book import Book
+    from ..core.answers.book import book_of
     from ..core.answers.table import answers_csv, write_answers
     from ..core.model.model_folder import read_manifest
 
-    read_manifest(model)
-    if undo or data or views:  # the ids are then those that the pictures have now
+    book = book_of(AnswersFile(model), read_manifest(model))
+    given = [(one.picture.id, one.name or "") for one in book.answers()]
+    if undo:
         from ..review import Review
 
         review = Review(model, options.open_source(data, views) if data or views else None)
-        if undo:
-            before, action = review.answers(), review.undo()
-            if action:
-                review.save()
-            count = len({one for one, _ in before.items() ^ review.answers().items()})
-            say(
-                f"Undid the last step, and saved. Answers changed: {count:,}."
-                if action
-                else "There is nothing to undo."
-            )
-            return
-        given = review.answers()
-    else:
-        given = {one.picture.id: one.name or "" for one in Book(AnswersFile(model)).answers()}
+        if not (action := review.undo()):
+            return say("There is nothing to undo.")
+        review.save()
+        book.refresh()
+        return say(
+            f"Undid the last step ({action}), and saved. Answers left: {len(book.answers()):,}."
+        )
+    if data or views:
+        raise InputError("DATA is the pile to save with after --undo. Leave it out.")
     if output:
         write_answers(given, output)
-        say(f"Answers: {output} ({len(given):,})")
-    else:
-        sys.stdout.buffer.write(answers_csv(given))
+        return say(f"Answers: {output} ({len(given):,})")
+    sys.stdout.buffer.write(answers_csv(given))
+    return None

@@ -34,7 +34,9 @@ def correct(
 
     stated = options.stated(value_range, bands, frame)
     review = Review(model, source, device=device, verbose=True, **stated)
-    say(review.correct(table))
+    say(correction := review.correct(table))
     if output or not review.is_saved:
         review.save(folder, replace=replace)
         say(f"Model:  {folder}\nLabels: {run_folder(folder) / TABLE}")
+    if correction.answers and folder.resolve() != model.resolve():
+        review.undo()  # they were meant for the new model only

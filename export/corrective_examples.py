@@ -1,5 +1,6 @@
 """Examples that are given to a retraining, where they are really answers about the old model."""
 
+import logging
 from pathlib import Path
 
 from ..core.answers.answers_file import AnswersFile
@@ -8,37 +9,43 @@ from ..core.answers.steps import Mark, Step
 from ..core.errors import InputError, ModelError
 from ..core.model.model_folder import read_manifest
 from ..core.sources.source import Source
-from .answered import seen_by
+from .teaching import seen_by
 from .weights import load_model
+
+log = logging.getLogger("dcspc")
 
 
 def keep_as_answers(examples: dict[int, str], source: Source, folder: Path) -> bool:
     """Whether they correct the model in `folder`: most give one of its images another of its names.
 
     Such examples are all hard cases, and clusters that were started from them would be worse.
-    Others become answers only beside answers, which would otherwise outweigh them.
+    Any other replaces an answer too, unless that has replaced this very example before.
     """
-    file = AnswersFile(folder)
-    marks = Book(file).marks
+    book = Book(file := AnswersFile(folder))
     try:
         names = read_manifest(folder).names
-        if not (marks or set(names) & set(examples.values())):
+        if not (book.marks or set(names) & set(examples.values())):
             return False
         seen = seen_by(load_model(folder), source, sorted(examples))
     except (InputError, ModelError):  # the old model cannot read the new data
         return False
-    moved = sum(
-        (names[at] and examples[row] in set(names) - {names[at]}) or 0
-        for row, (_, at, _) in seen.items()
+    marks = [Mark(one.picture, examples[row]) for row, one in seen.items()]
+    guessed = [names[one.cluster] for one in seen.values()]
+    answered = [book.marks.get(one.picture.content, Mark(one.picture, None)).name for one in marks]
+    asked = book.asked_for
+    # What an earlier run has kept counts too, or the same command would take another course.
+    corrections = sum(
+        bool(answer or (guess and one.name != guess and one.name in names))
+        and one.picture.content not in asked
+        for one, guess, answer in zip(marks, guessed, answered, strict=True)
     )
-    are_corrections = 2 * moved > len(examples)
-    new = [
-        Mark(picture, examples[row], asked=not are_corrections)
-        for row, (picture, _, _) in seen.items()
-        if are_corrections or picture.content not in marks
-    ]
-    if new and (are_corrections or marks):
+    are_corrections = len(seen) == len(examples) and 2 * corrections > len(examples)
+    new = []
+    for one, answer in zip(marks, answered, strict=True):
+        if answer not in (None, one.name) and (one.picture.content, one.name) in book.ever_given:
+            log.warning("%s keeps its later answer, %s.", one.picture.id, answer)
+        elif answer != one.name and (answer or are_corrections):
+            new.append(one)
+    if new:
         file.add(Step("answer", "", new), {})
-    # The same command again must take the same course, though the model now agrees with them.
-    known = [marks.get(picture.content) for picture, _, _ in seen.values()]
-    return are_corrections or all(one and not one.asked for one in known)
+    return are_corrections

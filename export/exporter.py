@@ -26,7 +26,7 @@ from ..train.engine.estimator import Clusterer
 from ..train.engine.fit import Fit
 from ..train.engine.predictor import fit_of
 from ..train.networks.view_model import TrainedModel, ViewModel, check_size
-from .answered import check_export
+from .answer_checks import check_export
 from .checking import check_against_torch, check_agreement
 from .graphs import head_alone, whole_graph
 from .quantising import to_int8

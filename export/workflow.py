@@ -32,10 +32,11 @@ from ..train.devices import set_for_now
 from ..train.engine.estimator import Clusterer
 from ..train.engine.fit import Fit
 from ..train.engine.quality import Quality
-from .answered import Teaching, check_answers
+from .answer_checks import check_answers
 from .corrective_examples import keep_as_answers
 from .exporter import build_model, check_precision
 from .matching import Matching, match_clusters
+from .teaching import Teaching
 from .trial import check_exportable
 
 log = logging.getLogger("dcspc")
@@ -89,13 +90,12 @@ def train_model(
     with changing(folder):
         check_destination(folder, replace)  # another command may have been quicker
         matching = _carry_names_over(fit, folder, source, progress)
-        file = AnswersFile(folder)
-        teaching = Teaching(fit, source, file, progress)
+        teaching = Teaching(fit, source, AnswersFile(folder), examples, progress)
         manifest, files = build_model(
             fit, None if precision == "fp32" else drawn, precision, progress
         )
         if precision != "fp32":
-            check_answers(manifest, files, source, examples | teaching.names)
+            check_answers(manifest, files, source, teaching.names)
         teaching.record(folder, manifest)
         remember_paths(folder, source)
         with marked_unfinished(folder, command, manifest.model_id):

@@ -62,6 +62,11 @@ class Pile:
     def __len__(self) -> int:
         return len(self.copies)
 
+    @property
+    def place(self) -> str:
+        paths = self.source.opened_as or []
+        return ", ".join(paths.values() if isinstance(paths, dict) else paths)[:300]
+
     @cached_property
     def lookup(self) -> IdLookup:
         return IdLookup(self.ids, isinstance(self.source, PathsSource))

@@ -35,7 +35,7 @@ def merge(state: State, clusters: list[int]) -> None:
         raise InputError("Give two or more clusters to merge.")
     for cluster in clusters:
         _check(state, cluster)
-    groups, names, _ = state.clusters
+    groups, names = state.clusters[:2]
     kept = next(filter(None, (names[one] for one in clusters)), "")
     others = {name for cluster, name in enumerate(names) if cluster not in clusters}
     renames = {names[one]: kept for one in clusters if names[one] not in {"", kept, *others}}

@@ -2,14 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.annotations.corrections import read_corrections
 from ..core.answers.last_pile import last_pile, remember_paths
 from ..core.answers.steps import Mark
 from ..core.answers.table import write_answers
@@ -28,7 +27,7 @@ from ..export.weights import load_heads
 from ..serve import Labeler
 from ..train.teaching.questions import questions
 from . import lists, regrouping, saving
-from .correcting import Correction, Given, Spelling, by_row
+from .correcting import Correction, Given, Spelling, by_row, new_edits
 from .estimate import Estimate, estimate_of
 from .pile import Pile
 from .state import State
@@ -56,6 +55,7 @@ class Review:
         source = last_pile(model) if data is None else open_data(data)
         self._pile = Pile(model, labeler, source, Progress(verbose))
         self._state = State(model, labeler.manifest, heads, self._pile)
+        self._is_pile_given = data is not None
         self._asked: set[int] = set()
         self._tables: list[Path] = []
         remember_paths(model, source)
@@ -77,6 +77,8 @@ class Review:
 
     def answer(self, answers: Mapping[Any, Any]) -> None:
         """{id: name}. A new name makes a new class, and None takes an answer back."""
+        if not hasattr(answers, "items"):
+            raise InputError("Give the answers as a dict from each id to its name.")
         self._answer(("", one, name) for one, name in answers.items())
 
     def accept(self, ids: Iterable[Any], name: str | None = None) -> None:
@@ -108,19 +110,10 @@ class Review:
     def correct(self, table: StrPath) -> Correction:
         """Answer from an examples file, or from what has been edited in a labels table."""
         state, pile, path = self._now(), self._pile, Path(table).expanduser().absolute()
-        namings = [state.on_disk().names, *state.file.notes("names"), state.clusters.names]
-        before = self.labels()
-        places = {one: at for at, one in enumerate(before.id)}
-
-        def recall(given: str, confidence: float) -> int | None:
-            at = places.get(given, -1)
-            is_known = at >= 0 and abs(before.confidence[at] - confidence) < 2e-6 < 1 - confidence
-            return int(before.cluster[at]) if is_known else None
-
-        entries = read_corrections(path, pile.lookup, namings, recall)
-        pile.lookup.learn_prefix(one.ids[0] for one in entries)
-        known = self.answers()
-        self._answer((f"{one.place}: ", one.ids[0], one.value) for one in entries)
+        before, known = self.labels(), self.answers()
+        rows = new_edits(state, path, before, self._is_pile_given)
+        given = ((f"{one.entry.place}: ", one.entry.ids[0], one.entry.value) for one in rows)
+        self._answer(given, [one.key for one in rows if one.key])
         self._tables.append(path)
         answers, names = self.answers(), zip(pile.ids, before.name, self.labels().name, strict=True)
         moves = Counter((old, new) for one, old, new in names if old != new and one not in answers)
@@ -135,7 +128,7 @@ class Review:
 
     def export_answers(self, path: StrPath) -> None:
         """As an examples file."""
-        write_answers(self.answers(), Path(path))
+        write_answers(self.answers().items(), Path(path))
 
     def undo(self) -> str | None:
         """Take back the last change, whoever made it. Returns what it was, if there was one."""
@@ -144,21 +137,27 @@ class Review:
     def redo(self) -> str | None:
         return self._state.file.undo(self._state.first.model_id, again=True)
 
-    def name(self, cluster: int, name: str) -> None:
+    def name(self, cluster: int, name: str | None) -> None:
         """A hint about its members, which leaves their answers as they are. "" takes it away."""
-        regrouping.name(self._now(), cluster, self._spelling()(name, "The name"))
+        with self._state.regrouping() as state:
+            regrouping.name(state, cluster, self._spelling()(name or "", "The name"))
 
     def rename(self, old: str, new: str) -> None:
         """A class, with its answers. Under another's name, it joins that one."""
-        regrouping.rename(self._now(), old, self._spelling(without=old)(new, "The new name"))
+        with self._state.regrouping() as state:
+            regrouping.rename(state, old, self._spelling(without=old)(new or "", "The new name"))
 
-    def merge(self, *clusters: int) -> None:
+    def merge(self, *clusters: int | Sequence[int]) -> None:
         """They become the first, under the first name among them."""
-        regrouping.merge(self._now(), list(dict.fromkeys(clusters)))
+        with self._state.regrouping() as state:
+            regrouping.merge(
+                state, list(dict.fromkeys(np.r_[*clusters].tolist() if clusters else []))
+            )
 
     def split(self, cluster: int, count: int = 2) -> None:
         """The largest part keeps the id, and all keep the name."""
-        regrouping.split(self._now(), cluster, count)
+        with self._state.regrouping() as state:
+            regrouping.split(state, cluster, count)
 
     def labels(self, *, embeddings: bool = False, runner_up: bool = False) -> Labels:
         """The whole pile, as the model would label it if it were saved now."""
@@ -197,7 +196,9 @@ class Review:
     def is_saved(self) -> bool:
         """Whether the model has learned all that has been said."""
         state = self._now()
-        return state.clusters.heads is state.heads and state.clusters.names == state.on_disk().names
+        on_disk, (_, names, heads, _) = state.on_disk(), state.clusters
+        is_ours = heads is state.heads and on_disk.model_id == state.manifest.model_id
+        return is_ours and names == on_disk.names
 
     def save(self, folder: StrPath | None = None, *, replace: bool = False) -> Manifest:
         """In the model's place, or in another folder, which gets a copy of the answers."""
@@ -207,18 +208,20 @@ class Review:
         self._state.refresh()
         return self._state
 
-    def _answer(self, given: Iterable[Given]) -> None:
+    def _answer(self, given: Iterable[Given], table_rows: list[str] | None = None) -> None:
+        """Only the wrong rows of a table get edited, so those never count as asked."""
         state = self._now()
         names, known = by_row(given, self._pile, self._spelling()), state.course.answers
-        asked = self._asked | set(np.flatnonzero(self._drawn()) if state.book.is_auditing else [])
+        asked = set() if table_rows else self._asked | set(np.flatnonzero(self._drawn()))
         marks = [
             Mark(picture, name, row in asked)
             for row, name in names.items()
-            if name != known.get(row, [None])[0]
             for picture in self._pile.copies[row]
+            if name != known.get(row, [None])[0]
+            or (name and picture.content not in state.book.marks)
         ]
         if marks:
-            state.add("answer", marks)
+            state.add("answer", marks, table_rows=table_rows or [])
 
     def _spelling(self, without: str = "") -> Spelling:
         return Spelling([name for name in self._state.course.names if name != without])

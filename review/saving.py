@@ -12,9 +12,10 @@ from ..core.model.fusion import Arrays
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, changing, check_destination, write_model
 from ..core.model.training_table import TABLE, write_training_table
-from ..export.answered import check_answers, record_save
+from ..export.answer_checks import check_answers
 from ..export.checking import check_head
 from ..export.head_swap import with_heads
+from ..export.teaching import record_save
 from .state import State
 
 CHECKED_BATCHES = 2  # of answered inputs go through the whole graph
@@ -25,8 +26,8 @@ def save(state: State, folder: StrPath, replace: bool, inputs: list[Path]) -> Ma
     is_own = Path(folder).resolve() == Path(state.model).resolve()
     check_destination(folder, replace or is_own)
     with changing(state.model):
-        state.refresh()
         old = state.on_disk()
+        state.refresh()
         _check_none_is_overruled(state)
         manifest, files = with_heads(state.model, old, state.clusters.heads)
         manifest = described(manifest, state)
@@ -37,17 +38,15 @@ def save(state: State, folder: StrPath, replace: bool, inputs: list[Path]) -> Ma
         )
 
         known = state.codes_of(list(state.book.marks.values()))
-        record_save(state.file, manifest, state.first, state.clusters, state.book, known)
-        keep_old_names(state.file, old.names, manifest.names)
-        if is_own:
-            write_model(folder, manifest, files, replace=True, keep_names=False)
-            state.saved_as(manifest)
-    with changing(folder):
-        if not is_own:
-            check_destination(folder, replace)
-            state.file.copy_to(AnswersFile(folder))
-            write_model(folder, manifest, files, replace)
-        _fill_run_folder(state, folder, manifest, inputs)
+        with changing(folder):
+            check_destination(folder, replace or is_own)
+            state.file.copy_to(file := AnswersFile(folder))
+            record_save(file, manifest, state.first, state.clusters, state.book, known)
+            keep_old_names(file, old.names, manifest.names)
+            write_model(folder, manifest, files, replace or is_own, keep_names=not is_own)
+            if is_own:
+                state.saved_as(manifest)
+            _fill_run_folder(state, folder, manifest, inputs)
     return manifest
 
 

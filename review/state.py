@@ -1,5 +1,8 @@
 """A model, a pile and an answers file, and the clusters that they now add up to."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +15,7 @@ from ..core.errors import ModelChangedError
 from ..core.model.fusion import Arrays
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, changing, read_manifest
-from ..export.answered import record_save
+from ..export.teaching import record_save
 from ..export.weights import heads_from
 from ..train.clustering.graph import Codes
 from ..train.networks.head import Head
@@ -21,6 +24,8 @@ from ..train.teaching.heads import outputs_by, split_views
 from .pile import Pile
 
 CODES_A_SPLIT = 200  # that are kept, for when the pile is another
+
+log = logging.getLogger("dcspc")
 
 
 class State:
@@ -33,6 +38,13 @@ class State:
             saved, weights = found
             guessed = heads_from(saved.guess_heads, weights)
             self.first = FirstGuess(saved.guess, guessed, saved.guess_names)
+        elif count := manifest.settings.get("answers"):
+            log.warning(
+                "The model has learned %s answers, which %s lacks. If you have their file, move it "
+                "there first. Otherwise its labels are only a first guess, and some may change.",
+                f"{count:,}",
+                self.file.path,
+            )
         self._is_recorded = bool(found)
         self.book = Book(self.file, self.first.model_id)
         self._absent: set[bytes] | None = None
@@ -43,6 +55,14 @@ class State:
         checksum = self.book.checksum
         if self.book.refresh() and self.book.checksum != checksum:
             self._learn()
+
+    @contextmanager
+    def regrouping(self) -> Iterator["State"]:
+        """Groups are numbered for one first guess, and by one process at a time."""
+        with changing(self.model):
+            self.on_disk()
+            self.refresh()
+            yield self
 
     def add(self, action: str, marks: list[Mark] | None = None, **edit: object) -> None:
         if not self._is_recorded:
@@ -68,7 +88,7 @@ class State:
         if (guess, manifest.precision) != (self.first.model_id, self.manifest.precision):
             raise ModelChangedError(
                 f"{self.model} has been trained or exported anew. Your answers are kept: "
-                "open the review again, and save then."
+                "open the review again."
             )
         return manifest
 
@@ -77,7 +97,7 @@ class State:
         """The saved model's own, for as long as it has learned all that there is."""
         found = self.file.saved(self.manifest.model_id)
         if found and found[0].steps == self.book.checksum:
-            saved = Clusters(found[0].groups, found[0].names, self.heads)
+            saved = Clusters(found[0].groups, found[0].names, self.heads, found[0].answered)
             if not self.overruled(saved, outputs_by(saved.heads, self.subject.views)):
                 return saved
         return self.course.clusters
@@ -134,7 +154,8 @@ class State:
             if manifest.model_id == self.first.model_id and not self.file.saved(manifest.model_id):
                 self.first = self.subject.first = self.first._replace(names=manifest.names)
                 self.subject.forget_guess()
-                start = Clusters(list(range(len(manifest.names))), manifest.names, self.heads)
+                count = manifest.n_clusters
+                start = Clusters(list(range(count)), manifest.names, self.heads, [0] * count)
                 record_save(self.file, manifest, self.first, start, self.book, {})
         remember_paths(self.model, self.pile.source)
         self._is_recorded = True

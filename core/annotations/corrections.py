@@ -1,53 +1,74 @@
 """The answers in a table: all of an examples file, and of a labels table only what was edited."""
 
 import json
+import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, first_line
+from ..model.manifest import checksum
 from ..model.tables import FORMATS, from_text
 from ..spreadsheets.sheets import LARGEST_BYTES, read_sheet, read_text
 from .id_lookup import IdLookup
 from .line_parser import EXAMPLES, Entry, read_entries
 
 _NEEDED = {"id", "cluster", "name"}
+_NUMBERS = "cluster", "confidence", "outlier_score"
 TITLE_LINES = 5
 
-# From a row's id and confidence to the cluster that dcspc wrote, if those are today's.
+# From an id and its confidence to the cluster that dcspc wrote, if that is today's.
 Recall = Callable[[str, float], int | None]
 
+log = logging.getLogger("dcspc")
 
-class _Row(NamedTuple):
+
+class Row(NamedTuple):
     entry: Entry
-    cluster: int | None
+    cluster: int | None = None
+    confidence: float = -1
+    outlier_score: float = -1
+    key: str = ""  # of a labels table's row as it was edited, which stays the same if it is sorted
 
 
-def read_corrections(
-    path: Path, lookup: IdLookup, namings: list[list[str]], recall: Recall
-) -> list[Entry]:
+def read_table(path: Path, lookup: IdLookup) -> list[Row]:
+    """Those of an examples file have no cluster and no key."""
+    if (records := _labels_table(path)) is None:
+        entries = read_entries(path, EXAMPLES, lookup)
+        return [Row(one._replace(value=from_text(one.value))) for one in entries]
+    rows = []
+    for place, record in records:
+        cells = {key: "" if one is None else str(one).strip() for key, one in record.items()}
+        entry = Entry(place, [cells.get("id", "")], from_text(cells.get("name", "")))
+        cluster, confidence, score = (_number(cells.get(one, "")) for one in _NUMBERS)
+        key = checksum(ascii([*entry[1:], cluster, round(confidence, 5)]).encode())[:16]
+        rows.append(Row(entry, int(cluster) if cluster >= 0 else None, confidence, score, key))
+    return rows
+
+
+def edited(rows: list[Row], namings: list[list[str]], recall: Recall) -> list[Row]:
     """`namings` are the names that the model's clusters have had, the newest first.
 
     A labels table was written with the naming that explains most of its rows.
     """
-    if (records := _labels_table(path)) is None:
-        entries = read_entries(path, EXAMPLES, lookup)
-        return [one._replace(value=from_text(one.value)) for one in entries]
-    rows = []
-    for place, record in records:
-        cells = {key: "" if one is None else str(one).strip() for key, one in record.items()}
-        if name := cells.get("name"):
-            cluster = recall(cells.get("id", ""), _number(cells.get("confidence", "")))
-            if cluster is None and (written := _number(cells.get("cluster", ""))) >= 0:
-                cluster = int(written)
-            rows.append(_Row(Entry(place, [cells.get("id", "")], from_text(name)), cluster))
+    named = [one for one in rows if one.entry.value]
+    recalled = [recall(one.entry.ids[0], one.confidence) for one in named]
+    clusters = [one.cluster if at is None else at for one, at in zip(named, recalled, strict=True)]
 
-    def edits_to(names: list[str]) -> list[Entry]:
-        written = {cluster: _plain(name) for cluster, name in enumerate(names)}
-        return [entry for entry, at in rows if at is None or written.get(at) != _plain(entry.value)]
+    def edits_to(names: list[str]) -> list[Row]:
+        written: dict[int | None, str] = dict(enumerate(map(_plain, names)))
+        pairs = zip(named, clusters, strict=True)
+        return [one for one, at in pairs if written.get(at) != _plain(one.entry.value)]
 
-    return min(map(edits_to, namings), key=len)
+    each = list(map(edits_to, namings))
+    if hidden := len(each[0]) - len(edits := min(each, key=len)):
+        log.warning(
+            "Rows with a name that their cluster had before are not taken as answers: %s. If they "
+            "are meant to be, give a table of only id and name.",
+            f"{hidden:,}",
+        )
+    return edits
 
 
 def _labels_table(path: Path) -> list[tuple[str, dict[str, Any]]] | None:

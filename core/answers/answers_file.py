@@ -32,8 +32,8 @@ _TABLES = (
     "notes (time REAL, kind TEXT, value TEXT, PRIMARY KEY (kind, value))",
 )
 _MARKS = "SELECT content, pixels, id, name, asked, moved_to FROM marks WHERE step = ?"
-# A step that has no answers means nothing to another first guess. An audit is only a draw.
-_UNDOABLE = "action != 'audit' AND (guess = ? OR action IN ('answer', 'rename'))"
+# After retraining, only answers can be undone. An audit is only a draw.
+_UNDOABLE = "action != 'audit' AND (guess = ? OR action = 'answer')"
 _LAST = f"SELECT coalesce(max(step), 0) FROM steps WHERE NOT undone AND {_UNDOABLE}"
 
 
@@ -55,7 +55,7 @@ class AnswersFile:
                 query = "SELECT action, guess, edit FROM steps WHERE step = ?"
                 action, guess, edit = file.execute(query, [number]).fetchone()
                 marks = [
-                    Mark(Picture(*row[:3]), row[3], bool(row[4]), row[5])
+                    Mark(Picture(*row[:3]), row[3], bool(row[4]), row[5], action == "examples")
                     for row in file.execute(_MARKS, [number])
                 ]
                 yield Step(action, guess, marks, Edit.model_validate_json(edit))
@@ -83,9 +83,9 @@ class AnswersFile:
             if again:
                 query = f"SELECT min(step) FROM steps WHERE step > ? AND undone = 1 AND {_UNDOABLE}"
                 (number,) = file.execute(query, [number, guess]).fetchone()
-            query = "UPDATE steps SET undone = ? WHERE step = ? RETURNING action"
-            found = file.execute(query, [not again, number]).fetchall()
-        return found[0][0] if found else None
+            file.execute("UPDATE steps SET undone = ? WHERE step = ?", [not again, number])
+            found = file.execute("SELECT action FROM steps WHERE step = ?", [number]).fetchone()
+        return found[0] if found else None
 
     def codes(self, guess: str, keys: list[bytes]) -> dict[bytes, bytes]:
         if not keys:
@@ -149,14 +149,14 @@ class AnswersFile:
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        if not os.path.lexists(self.path):  # it names the user's files, so is as private as that
-            self.path.touch()
-            copy_access(self._model / MANIFEST, self.path)
         try:
+            if not os.path.lexists(self.path):  # it names the user's files
+                self.path.touch()
+                copy_access(self._model / MANIFEST, self.path)
             with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as file:
                 file.execute("PRAGMA synchronous = EXTRA")
                 yield file
-        except sqlite3.DatabaseError as error:
+        except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(
                 f"Cannot use the answers in {self.path} ({first_line(error)}). Check its disk and "
                 "its permissions. If it is damaged, restore it or move it away."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..model.manifest import checksum
+from ..model.manifest import Manifest, checksum
 from .answers_file import AnswersFile
 from .steps import Mark, Step
 
@@ -45,6 +45,11 @@ class Book:
         marks = (one._replace(name=latest[one.picture.pixels].name) for one in self.marks.values())
         return [one for one in marks if one.name is not None]
 
+    @property
+    def asked_for(self) -> set[bytes]:
+        """The content keys of the answers that nobody picked for being wrong."""
+        return {key for key, one in self.marks.items() if one.asked}
+
     def regroupings_since(self, checksum: str) -> list[Step]:
         return self.regroupings[self._regroupings_at.get(checksum, 0) :]
 
@@ -52,17 +57,21 @@ class Book:
         self._steps: list[int] = []
         self.checksum = ""
         self.marks: dict[bytes, Mark] = {}  # by content key, the latest last
+        self.ever_given: set[tuple[bytes, str | None]] = set()  # content keys and names
+        self.table_rows: set[str] = set()
         self.regroupings: list[Step] = []
         self._regroupings_at: dict[str, int] = {}
         self.audits: list[Audit] = []
-        self.is_auditing = False
+        self._is_auditing = False
 
     def _apply(self, step: Step) -> None:
         if step.action == "audit":
             self._draw(step)
             return
-        if step.action == "answer":
-            for mark in step.marks:
+        if step.action in ("answer", "examples"):
+            self.table_rows.update(step.edit.table_rows)
+            self.ever_given.update((one.picture.content, one.name) for one in step.marks)
+            for mark in step.marks if step.action == "answer" or step.guess == self.guess else ():
                 self.marks.pop(mark.picture.content, None)
                 self.marks[mark.picture.content] = mark
         elif step.guess == self.guess:
@@ -73,16 +82,21 @@ class Book:
                     self.marks[key] = mark._replace(name=renames[mark.name])
             for audit in self.audits:
                 audit.predicted = {key: renames.get(n, n) for key, n in audit.predicted.items()}
-        self.is_auditing = self.is_auditing and step.action == "answer"
-        if self.is_auditing:
+        self._is_auditing = self._is_auditing and step.action == "answer"
+        if self._is_auditing:
             drawn = self.audits[-1].predicted
-            self.is_auditing = all(one.picture.pixels in drawn for one in step.marks)
+            self._is_auditing = all(one.picture.pixels in drawn for one in step.marks)
 
     def _draw(self, step: Step) -> None:
         """Draws make one audit for as long as nothing else is taught between them."""
         if step.guess == self.guess:
-            if not self.is_auditing:
+            if not self._is_auditing:
                 self.audits.append(Audit(step.edit.answered))
             for mark in step.marks:
                 self.audits[-1].predicted.setdefault(mark.picture.pixels, mark.name or "")
-            self.is_auditing = True
+            self._is_auditing = True
+
+
+def book_of(file: AnswersFile, manifest: Manifest) -> Book:
+    found = file.saved(manifest.model_id)
+    return Book(file, found[0].guess if found else manifest.model_id)

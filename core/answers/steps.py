@@ -13,6 +13,7 @@ class Mark(NamedTuple):
     name: str | None  # None takes an answer back. In an audit, it is the prediction.
     asked: bool = False  # by `next`, so it was not picked for being wrong
     group: int | None = None  # that a split has moved it to
+    is_example: bool = False  # by its step
 
 
 class Edit(BaseModel):
@@ -21,12 +22,13 @@ class Edit(BaseModel):
     names: dict[int, str] = {}
     joins: dict[int, int] = {}  # from one group into another
     renames: dict[str, str] = {}  # of classes, with their answers
+    table_rows: list[str] = []  # hashes of the edited rows that the answers came from
     answered: float = 0  # the share of the pile, when an audit was drawn
 
 
 @dataclass(frozen=True)
 class Step:
-    action: str  # answer, audit, name, rename, merge or split
+    action: str  # answer, examples, audit, name, rename, merge or split
     guess: str  # the id of the model whose clusters were the first guess
     marks: list[Mark] = field(default_factory=list)
     edit: Edit = field(default_factory=Edit)
@@ -40,4 +42,5 @@ class Saved(BaseModel):
     guess_heads: list[dict[str, object]]  # each view's config
     groups: list[int | None]  # of each cluster; None for a class that only answers have made
     names: list[str]
+    answered: list[int]  # how many samples in each cluster
     steps: str  # a checksum of those that it has learned from

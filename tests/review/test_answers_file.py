@@ -157,3 +157,31 @@ def test_the_model_holds_no_file_name(own_model, pile):
     review.save()
     assert not any(b"000.png" in one.read_bytes() for one in own_model.iterdir())
     assert np.load(own_model / "centroids.npz")["cluster"].max() < 4
+
+
+def test_naming_never_parts_an_image_from_its_answer(named, images, expected):
+    review, cluster = Review(named, images), int(expected.cluster[0])
+    review.answer({0: "zero"})
+    review.save()
+    for name in ("", "four"):
+        with pytest.raises(InputError, match="nothing was changed"):
+            name_clusters(named, {cluster: name})
+    review.answer({0: "seven"})
+    name_clusters(named, {int(expected.cluster[2]): "only a hint"})
+    assert review.answers() == {"0": "seven"}
+
+
+def test_names_survive_a_save_elsewhere_and_an_unsaved_merge(review, own_model, tmp_path):
+    review.name(2, "typed")
+    review.save(tmp_path / "other")
+    review.merge(0, 1)
+    name_clusters(own_model, {1: "merged"})
+    assert review.save().names == ["merged", "typed"]
+
+
+def test_retraining_follows_an_answer_that_was_given_to_a_copy(own_model, pile, quick, tmp_path):
+    Image.open(pile / "0/000.png").save(tmp_path / "copy.bmp")
+    Review(own_model, pile).answer({"0/000.png": "old"})
+    Review(own_model, tmp_path / "copy.bmp").answer({"copy.bmp": "new"})
+    train_model(quick("kmeans"), pile, own_model, replace=True)
+    assert Labeler(own_model).label(pile / "0/000.png").name == ["new"]

@@ -58,6 +58,28 @@ def test_an_old_table_undoes_no_later_work(named, images, tmp_path):
     edited(table, {"1": {"name": "edit"}})
     assert review.correct(table).answers == 1
     assert review.answers() == {"0": "later", "1": "edit"}
+    review.answer({1: "later"})
+    assert review.correct(table).answers == 0
+
+
+def test_a_table_of_another_pile_is_not_taken_for_the_last(named, images, tmp_path):
+    np.save(tmp_path / "last.npy", images)
+    Review(named, tmp_path / "last.npy")
+    label_to_files(Labeler(named), images[::-1], table := tmp_path / "labels.csv")
+    edited(table, {"0": {"name": "edit"}})
+    with pytest.raises(InputError, match="not seem to be of the last pile"):
+        Review(named).correct(table)
+
+
+def test_edits_to_a_table_are_no_audit(named, images, tmp_path):
+    ids = Review(named, images).next(10, audit=True)
+    label_to_files(Labeler(named), images, table := tmp_path / "labels.csv")
+    edited(table, {ids[0]: {"name": "edit"}})
+    review = Review(named, images)
+    review.correct(table)
+    assert review.estimate() is None
+    review.accept(ids[1:])
+    assert review.estimate().audited == 9
 
 
 def test_a_row_whose_cluster_was_edited_too_is_an_answer(named, images, expected, tmp_path):
@@ -93,11 +115,23 @@ def test_training_obeys_every_example(quick, images, tmp_path):
     assert train_model(estimator, images, tmp_path / "model").manifest.n_clusters == 3
     assert Labeler(tmp_path / "model").label(images[:100]).name == names
     assert "100 of 100 examples" in str(estimator.quality_)
+    review = Review(tmp_path / "model", images)
+    assert review.is_saved
+    review.answer(dict.fromkeys(range(100, 200), "a"))
+    assert review.save().settings["answers"] == 200
+    assert review.labels().name[:100] == names
+
+
+def test_examples_count_though_the_old_model_cannot_read_the_data(named, quick, digits):
+    estimator = quick(examples={0: "zero", 1: "four"})
+    trained = train_model(estimator, digits[0].reshape(-1, 64), named, replace=True)
+    assert {"zero", "four"} <= set(trained.manifest.names)
 
 
 def test_corrections_as_examples_leave_the_named_clusters(named, quick, images, truth):
     examples = {0: "seven", 1: "zero", 2: "four"}
-    for _ in range(2):
+    for change in ({}, {1: "seven"}):
+        examples |= change
         train_model(quick(examples=examples), images, named, replace=True)
         names = Labeler(named).label(images).name
         assert names[:3] == list(examples.values())

@@ -111,13 +111,14 @@ def test_another_folder_gets_the_answers_too(review, own_model, images, expected
     assert (tmp_path / "other.kept-1.answers").exists()
 
 
-def test_a_model_without_its_answers_file_keeps_its_pins(review, images, tmp_path):
+def test_a_model_without_its_answers_file_keeps_its_pins(review, images, tmp_path, caplog):
     review.answer(dict.fromkeys(range(1, 200), "usual") | {0: "odd"})
     review.save(shared := tmp_path / "shared")
     (tmp_path / "shared.answers").unlink()
     with pytest.raises(ModelError, match="none can be checked"):
         export_model(shared, tmp_path / "small", images, precision="fp16")
     review = Review(shared, images)
+    assert "If you have their file" in caplog.text
     review.answer({300: "new"})
     assert review.labels().name[0] == "odd"
 
@@ -142,8 +143,9 @@ def test_a_lower_precision_is_kept_only_if_the_answers_hold(own_model, images, t
 def test_a_model_that_was_trained_meanwhile_is_not_written_over(review, own_model, quick, images):
     review.answer({0: "a"})
     train_model(quick("kmeans"), images, own_model, replace=True)
-    with pytest.raises(ModelChangedError, match="answers are kept"):
-        review.save()
+    for call in (review.save, lambda: review.name(0, "late")):
+        with pytest.raises(ModelChangedError, match="answers are kept"):
+            call()
 
 
 def test_unreadable_files_keep_their_rows(own_model, images):

@@ -19,6 +19,8 @@ from .naming import names_by_vote
 from .novelty import strange_groups
 from .space import Guess, Rows, Space, joined
 
+TINY_CLASS = 3  # members
+
 
 class FirstGuess(NamedTuple):
     model_id: str
@@ -30,6 +32,7 @@ class Clusters(NamedTuple):
     groups: list[int | None]  # in the answers file's numbers; None for a class that has no group
     names: list[str]
     heads: list[Head]
+    answered: list[int]  # how many samples in each
 
 
 class Subject:
@@ -59,18 +62,20 @@ class Subject:
     def _regrouped(self, steps: list[Step]) -> tuple[Partition, dict[int, str], list[int]]:
         """Each cluster keeps its id, except that the last one fills the gap that a merge leaves."""
         groups, names = self.first_outputs["cluster"].copy(), dict(enumerate(self.first.names))
-        numbers = list(names)
+        numbers, heirs = list(names), dict[int, int]()
         for step in steps:
             names = {group: step.edit.renames.get(name, name) for group, name in names.items()}
-            names |= step.edit.names
-            numbers += [group for group in step.edit.names if group not in numbers]
+            given = {heirs.get(group, group): name for group, name in step.edit.names.items()}
+            names |= given  # the saved model may still have a cluster that was merged
+            numbers += [group for group in given if group not in numbers]
             for mark in step.marks:
                 groups[list(self.rows_of(mark.picture))] = mark.group
             for group, into in step.edit.joins.items():
-                if group in numbers:  # unless another process has just merged it
-                    groups[groups == group] = into
-                    numbers[numbers.index(group)] = numbers[-1]
-                    numbers.pop()
+                groups[groups == group] = into
+                numbers[numbers.index(group)] = numbers[-1]
+                numbers.pop()
+                heirs = {old: into if now == group else now for old, now in heirs.items()}
+                heirs[group] = into
         return groups, names, numbers
 
     def forget_guess(self) -> None:
@@ -82,13 +87,17 @@ class Subject:
 
     @cached_property
     def inherited(self) -> dict[int, str]:
-        """The pinned answers of a model that has come without its answers file."""
+        """Of a model without its answers file: the pinned, and the members of tiny classes."""
         found: dict[int, str] = {}
         for head, codes in zip(self.first.heads, self.views, strict=True):
             if isinstance(head, TaughtHead):
                 pinned = np.flatnonzero(self.first_outputs["confidence"] == 1)
                 pinned = pinned[head.pinned(head.pins.new_tensor(codes[pinned])).numpy() >= 0]
-                clusters = self.first_outputs["cluster"][pinned]
+                clusters = self.first_outputs["cluster"]
+                pinned = np.r_[
+                    pinned, np.flatnonzero(np.bincount(clusters)[clusters] <= TINY_CLASS)
+                ]
+                clusters = clusters[pinned]
                 found |= {
                     int(r): self.first.names[c] for r, c in zip(pinned, clusters, strict=True)
                 }
@@ -143,11 +152,13 @@ class Course:
         subject = self.subject
         groups = [*self.numbers, *[None] * (len(self.names) - len(self.numbers))]
         if not (self.answers or self.is_regrouped):
-            return Clusters(groups, self.names, subject.first.heads)
+            return Clusters(groups, self.names, subject.first.heads, [0] * len(groups))
         targets = self._targets()
         answered = Answered(self._rows, targets[self._rows].argmax(1), self.classes)
         heads = taught_heads(subject.first.heads, subject.views, targets, answered)
-        return Clusters(groups, self.names, heads)
+        clusters = outputs_by(heads, subject.views)["cluster"][self._rows]
+        counts = np.bincount(clusters, minlength=len(groups)).tolist()
+        return Clusters(groups, self.names, heads, counts)
 
     @cached_property
     def _rows(self) -> Rows:
