@@ -28,6 +28,7 @@ def save(state: State, folder: StrPath, replace: bool, inputs: list[Path]) -> Ma
     with changing(state.model):
         old = state.on_disk()
         state.refresh()
+        state.record_the_start()
         _check_none_is_overruled(state)
         manifest, files = with_heads(state.model, old, state.clusters.heads)
         manifest = described(manifest, state)

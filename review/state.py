@@ -53,7 +53,8 @@ class State:
     def refresh(self) -> None:
         """Another process may have written too."""
         checksum = self.book.checksum
-        if self.book.refresh() and self.book.checksum != checksum:
+        is_renamed = not self._is_recorded and self._follow_names()
+        if (self.book.refresh() and self.book.checksum != checksum) or is_renamed:
             self._learn()
 
     @contextmanager
@@ -65,8 +66,7 @@ class State:
             yield self
 
     def add(self, action: str, marks: list[Mark] | None = None, **edit: object) -> None:
-        if not self._is_recorded:
-            self._record_the_start()
+        self.record_the_start()
         marks = marks or []
         kept = {"answer": marks, "split": marks[:: 1 + len(marks) // CODES_A_SPLIT]}.get(action, [])
         step = Step(action, self.first.model_id, marks, Edit.model_validate(edit))
@@ -100,7 +100,7 @@ class State:
             saved = Clusters(found[0].groups, found[0].names, self.heads, found[0].answered)
             if not self.overruled(saved, outputs_by(saved.heads, self.subject.views)):
                 return saved
-        return self.course.clusters
+        return self.course.clusters if found or self.book.checksum else self._as_trained()
 
     @cached_property
     def outputs(self) -> Arrays:
@@ -147,18 +147,30 @@ class State:
         theirs = clusters_of(codes)
         return codes[(2 * sizes < np.bincount(theirs, minlength=count))[theirs]]  # type: ignore[no-any-return]
 
-    def _record_the_start(self) -> None:
-        """From then on, `dcspc name` writes to the answers too."""
-        with changing(self.model):
-            manifest = read_manifest(self.model)
-            if manifest.model_id == self.first.model_id and not self.file.saved(manifest.model_id):
-                self.first = self.subject.first = self.first._replace(names=manifest.names)
-                self.subject.forget_guess()
-                count = manifest.n_clusters
-                start = Clusters(list(range(count)), manifest.names, self.heads, [0] * count)
-                record_save(self.file, manifest, self.first, start, self.book, {})
-        remember_paths(self.model, self.pile.source)
-        self._is_recorded = True
+    def _as_trained(self) -> Clusters:
+        count = len(self.first.names)
+        return Clusters(list(range(count)), self.first.names, self.first.heads, [0] * count)
+
+    def _follow_names(self) -> bool:
+        """Until the answers file knows the model, `dcspc name` changes only the manifest."""
+        manifest, found = read_manifest(self.model), self.file.saved(self.first.model_id)
+        names, self._is_recorded = found[0].guess_names if found else manifest.names, bool(found)
+        if names == self.first.names or not (found or manifest.model_id == self.first.model_id):
+            return False
+        self.first = self.subject.first = self.first._replace(names=names)
+        self.subject.forget_guess()
+        return True
+
+    def record_the_start(self) -> None:
+        if not self._is_recorded:
+            with changing(self.model):
+                self.refresh()
+                if not self._is_recorded:
+                    record_save(
+                        self.file, self.manifest, self.first, self._as_trained(), self.book, {}
+                    )
+            remember_paths(self.model, self.pile.source)
+            self._is_recorded = True
 
 
 def _centroids_as_samples(heads: list[Head]) -> Codes:

@@ -3,6 +3,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,6 +124,7 @@ def test_naming_a_saved_class_takes_its_answers_along(review, own_model, images)
 
 def test_names_that_are_given_during_a_review_are_not_lost(review, own_model):
     name_clusters(own_model, {0: "before"})
+    assert review.save().names[0] == "before"
     review.answer({0: "odd"})
     name_clusters(own_model, {1: "during"})
     assert review.save().names[:2] == ["before", "during"]
@@ -185,3 +187,16 @@ def test_retraining_follows_an_answer_that_was_given_to_a_copy(own_model, pile, 
     Review(own_model, tmp_path / "copy.bmp").answer({"copy.bmp": "new"})
     train_model(quick("kmeans"), pile, own_model, replace=True)
     assert Labeler(own_model).label(pile / "0/000.png").name == ["new"]
+
+
+def test_a_file_of_format_1_opens_whole(tmp_path):
+    """It was written beside that model, for these vectors, and must never change."""
+    released = Path(__file__).parents[1] / "released"
+    model = shutil.copytree(released / "format-2-vectors", tmp_path / "model")
+    shutil.copy(released / "format-1.answers", tmp_path / "model.answers")
+    size = Labeler(model).intake.preparations[0].size
+    review = Review(model, np.float32(np.arange(40 * size).reshape(40, size) ** 2 % 17))
+    assert review.answers().items() >= {"0": "renamed", "1": "b"}.items()
+    assert review.estimate().audited == 5
+    assert review.save().names[0] == "hint"
+    assert [review.redo(), review.undo(), review.undo()] == ["answer", "answer", "split"]

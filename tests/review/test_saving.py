@@ -73,7 +73,7 @@ def test_several_views(view_models, views, tmp_path):
     assert_final(review, model, views, arbitrary(60))
 
 
-@pytest.mark.parametrize("name", sorted(one.name for one in RELEASED.glob("format-*")))
+@pytest.mark.parametrize("name", sorted(one.name for one in RELEASED.glob("format-*-*")))
 def test_a_released_model(name, tmp_path):
     model = shutil.copytree(RELEASED / name, tmp_path / "model")
     random, intake = np.random.default_rng(0), read_manifest(model).intake()

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from ...core.answers.book import Book
 from ...core.answers.keys import Picture
@@ -88,20 +89,15 @@ class Subject:
     @cached_property
     def inherited(self) -> dict[int, str]:
         """Of a model without its answers file: the pinned, and the members of tiny classes."""
-        found: dict[int, str] = {}
+        clusters, names = self.first_outputs["cluster"], self.first.names
+        is_kept = np.zeros(len(clusters), bool)
         for head, codes in zip(self.first.heads, self.views, strict=True):
             if isinstance(head, TaughtHead):
-                pinned = np.flatnonzero(self.first_outputs["confidence"] == 1)
-                pinned = pinned[head.pinned(head.pins.new_tensor(codes[pinned])).numpy() >= 0]
-                clusters = self.first_outputs["cluster"]
-                pinned = np.r_[
-                    pinned, np.flatnonzero(np.bincount(clusters)[clusters] <= TINY_CLASS)
-                ]
-                clusters = clusters[pinned]
-                found |= {
-                    int(r): self.first.names[c] for r, c in zip(pinned, clusters, strict=True)
-                }
-        return {row: name for row, name in found.items() if name}
+                sure = np.flatnonzero(self.first_outputs["confidence"] == 1)
+                is_kept[sure] |= head.pinned(torch.from_numpy(codes[sure])).numpy() >= 0
+                is_kept |= np.bincount(clusters)[clusters] <= TINY_CLASS
+        rows = np.flatnonzero(is_kept).tolist()
+        return {row: names[clusters[row]] for row in rows if names[clusters[row]]}
 
 
 @dataclass(frozen=True)
