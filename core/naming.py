@@ -49,12 +49,14 @@ def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifes
 def _with_names(manifest: Manifest, names: Mapping[int, str]) -> Manifest:
     updated = list(manifest.names)
     for cluster, name in names.items():
-        if cluster not in range(manifest.n_clusters):
-            raise InputError(
-                f"There is no cluster {cluster!r}. Choose from 0 to {manifest.n_clusters - 1}."
-            )
+        check_cluster(cluster, manifest.n_clusters)
         updated[cluster] = cleaned_name(name, f"The name of cluster {cluster}")
     return manifest.model_copy(update={"names": updated})
+
+
+def check_cluster(cluster: int, count: int) -> None:
+    if cluster not in range(count):
+        raise InputError(f"There is no cluster {cluster!r}. Choose from 0 to {count - 1}.")
 
 
 def cleaned_name(name: str, subject: str) -> str:

@@ -4,12 +4,11 @@ from typing import Any
 
 import onnx
 import torch
-from onnx import parser
 from torch import nn
 
 from ..train.data.scaling import FARTHEST
 from ..train.networks.compact_encoder import GLANCE, CompactEncoder
-from ..train.networks.tracing import IR_VERSION, OPSET, add_constants
+from ..train.networks.tracing import written_encoder
 from ..train.networks.view_model import ViewModel
 
 _OF_IMAGES = """
@@ -77,14 +76,8 @@ def compact_graph(view: ViewModel) -> onnx.ModelProto:
         constants |= {f"{name}{at}": one for name, one in layer.named_parameters()}
         text += f"layer{at} = {_call(layer, f'layer{at - 1}', f'weight{at}, bias{at}')}\n"
     size = encoder.config["code_size"] + 1
-    model = parser.parse_model(f"""
-        <ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>
-        encoder ({start}) => (float[N, {size}] embedding) {{ {text} {_END.format(last=at)} }}
-    """)
-    add_constants(model, constants)
-    for node in model.graph.node:
-        node.name = f"to_{node.output[0]}"  # the quantiser picks nodes by name
-    return model
+    signature = f"({start}) => (float[N, {size}] embedding)"
+    return written_encoder(signature, text + _END.format(last=at), constants)
 
 
 def _call(layer: nn.Module, source: str, weights: str) -> str:

@@ -52,12 +52,12 @@ def export_model(
     The graph is checked on `images`, or on the sample of its training set that an estimator keeps.
     """
     check_destination(folder, replace)
-    images = None if images is None else open_data(images)  # an iterator can be read only once
+    source = None if images is None else open_data(images)  # an iterator can be read only once
     # The model may be this very folder, whose names must not change meanwhile.
     with changing(folder):
-        manifest, files = build_model(model, images, precision, Progress(verbose))
-        if isinstance(model, str | os.PathLike) and images is not None:
-            check_export(model, manifest, files, open_data(images))
+        manifest, files = build_model(model, source, precision, Progress(verbose))
+        if isinstance(model, str | os.PathLike) and source is not None:
+            check_export(model, manifest, files, source)
             AnswersFile(model).copy_to(AnswersFile(folder))
         elif Book(AnswersFile(folder)).answers():
             log.warning("This model lacks the answers beside %s until a review saves it.", folder)

@@ -90,9 +90,7 @@ class Teaching:
         heads = [copy.deepcopy(view.head).cpu() for view in model.views]
         self.first = FirstGuess(uuid.uuid4().hex[:16], heads, list(model.names))
         self._book = Book(file, self.first.model_id)
-        self._clusters = Clusters(
-            list(range(len(model.names))), model.names, heads, [0] * len(model.names)
-        )
+        self._clusters = self.first.untaught()
         self._guessed = fit.outputs["embedding"], fit.outputs["cluster"]
         self._codes: dict[bytes, bytes] = {}
         self.names: dict[int, str] = {}  # by the source's rows

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.answers.answers_file import AnswersFile
-from ..core.answers.last_pile import remember_paths
+from ..core.answers.last_pile import in_run_folder, remember_paths
 from ..core.errors import ModelError
 from ..core.model.manifest import Manifest, Precision, checksum
 from ..core.model.model_folder import (
@@ -23,7 +23,6 @@ from ..core.model.training_record import TrainingRecord, write_record
 from ..core.model.training_table import write_training_table
 from ..core.model.unfinished import marked_unfinished, was_left_by
 from ..core.progress import Progress
-from ..core.sources.folder_source import OUTPUT_MARKER
 from ..core.sources.reader import Data, open_data
 from ..core.sources.source import Source
 from ..report import write_report
@@ -85,8 +84,7 @@ def train_model(
     ):
         fit = estimator.fit(source).fit_
     drawn = source.subset(fit.roster.rows)
-    run.mkdir(parents=True, exist_ok=True)
-    (run / OUTPUT_MARKER).touch()
+    report = in_run_folder(folder, "report.html")
     with changing(folder):
         check_destination(folder, replace)  # another command may have been quicker
         matching = _carry_names_over(fit, folder, source, progress)
@@ -100,7 +98,7 @@ def train_model(
         remember_paths(folder, source)
         with marked_unfinished(folder, command, manifest.model_id):
             write_model(folder, manifest, files, replace)
-            labels, report = fit.labels(manifest), run / "report.html"
+            labels = fit.labels(manifest)
             found: dict[str, Any] = {
                 "curves": fit.curves,
                 "separations": fit.quality.cluster_separations,

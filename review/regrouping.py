@@ -4,6 +4,7 @@ import numpy as np
 
 from ..core.answers.steps import Mark
 from ..core.errors import InputError
+from ..core.naming import check_cluster
 from ..train.auto.grouping import group
 from ..train.auto.recipe import Recipe
 from ..train.clustering.centroids import k_means_labels
@@ -34,7 +35,7 @@ def merge(state: State, clusters: list[int]) -> None:
     if len(clusters) < 2:
         raise InputError("Give two or more clusters to merge.")
     for cluster in clusters:
-        _check(state, cluster)
+        check_cluster(cluster, len(state.clusters.names))
     groups, names = state.clusters[:2]
     kept = next(filter(None, (names[one] for one in clusters)), "")
     others = {name for cluster, name in enumerate(names) if cluster not in clusters}
@@ -82,15 +83,10 @@ def _moves(state: State, rows: Rows, number: int) -> list[Mark]:
 
 
 def _members(state: State, cluster: int) -> Rows:
-    _check(state, cluster)
+    check_cluster(cluster, len(state.clusters.names))
     return np.flatnonzero(state.outputs["cluster"][: len(state.pile)] == cluster)
 
 
 def _free_number(state: State) -> int:
     used = (number for step in state.book.regroupings for number in step.edit.names)
     return max([len(state.first.names) - 1, *used]) + 1
-
-
-def _check(state: State, cluster: int) -> None:
-    if cluster not in range(count := len(state.clusters.names)):
-        raise InputError(f"There is no cluster {cluster!r}. Choose from 0 to {count - 1}.")

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from ..core.answers.answers_file import AnswersFile
-from ..core.answers.last_pile import in_run_folder, remember_paths, remember_sample
+from ..core.answers.last_pile import remember_paths, remember_sample
 from ..core.answers.renaming import keep_old_names
 from ..core.errors import ModelError
 from ..core.model.fusion import Arrays
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, changing, check_destination, write_model
-from ..core.model.training_table import TABLE, write_training_table
+from ..core.model.training_table import write_training_table
 from ..export.answer_checks import check_answers
 from ..export.checking import check_head
 from ..export.head_swap import with_heads
@@ -52,7 +52,8 @@ def save(state: State, folder: StrPath, replace: bool, inputs: list[Path]) -> Ma
 
 
 def described(manifest: Manifest, state: State) -> Manifest:
-    names, clusters = state.clusters.names, outputs_by_id(state)["cluster"][state.pile.row_of >= 0]
+    names, rows = state.clusters.names, state.pile.row_of
+    clusters = state.outputs["cluster"][rows[rows >= 0]]
     settings = {name: one for name, one in manifest.settings.items() if name != "answers"}
     changes = {
         "n_clusters": len(names),
@@ -87,7 +88,6 @@ def _hardest_answers(state: State) -> dict[int, str]:
 
 def _fill_run_folder(state: State, folder: StrPath, manifest: Manifest, inputs: list[Path]) -> None:
     pile, subject = state.pile, state.subject
-    in_run_folder(folder, TABLE)
     remember_paths(folder, pile.source)
     guessed = subject.first_outputs
     remember_sample(folder, state.first.model_id, guessed["embedding"], guessed["cluster"])

@@ -83,8 +83,7 @@ class State:
     def on_disk(self) -> Manifest:
         """The model as it is now, which another process may have saved."""
         manifest = read_manifest(self.model)
-        found = self.file.saved(manifest.model_id)
-        guess = found[0].guess if found else manifest.model_id
+        guess = self.file.guess_of(manifest.model_id)
         if (guess, manifest.precision) != (self.first.model_id, self.manifest.precision):
             raise ModelChangedError(
                 f"{self.model} has been trained or exported anew. Your answers are kept: "
@@ -100,7 +99,7 @@ class State:
             saved = Clusters(found[0].groups, found[0].names, self.heads, found[0].answered)
             if not self.overruled(saved, outputs_by(saved.heads, self.subject.views)):
                 return saved
-        return self.course.clusters if found or self.book.checksum else self._as_trained()
+        return self.course.clusters if found or self.book.checksum else self.first.untaught()
 
     @cached_property
     def outputs(self) -> Arrays:
@@ -147,10 +146,6 @@ class State:
         theirs = clusters_of(codes)
         return codes[(2 * sizes < np.bincount(theirs, minlength=count))[theirs]]  # type: ignore[no-any-return]
 
-    def _as_trained(self) -> Clusters:
-        count = len(self.first.names)
-        return Clusters(list(range(count)), self.first.names, self.first.heads, [0] * count)
-
     def _follow_names(self) -> bool:
         """Until the answers file knows the model, `dcspc name` changes only the manifest."""
         manifest, found = read_manifest(self.model), self.file.saved(self.first.model_id)
@@ -167,7 +162,7 @@ class State:
                 self.refresh()
                 if not self._is_recorded:
                     record_save(
-                        self.file, self.manifest, self.first, self._as_trained(), self.book, {}
+                        self.file, self.manifest, self.first, self.first.untaught(), self.book, {}
                     )
             remember_paths(self.model, self.pile.source)
             self._is_recorded = True

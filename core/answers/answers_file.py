@@ -100,6 +100,11 @@ class AnswersFile:
         found = self._read("SELECT facts, guess_weights FROM saves WHERE model = ?", model_id)
         return (Saved.model_validate_json(found[0][0]), found[0][1]) if found else None
 
+    def guess_of(self, model_id: str) -> str:
+        """A model that the file does not know is its own first guess."""
+        found = self.saved(model_id)
+        return found[0].guess if found else model_id
+
     def add_saved(
         self, model_id: str, saved: Saved, weights: bytes, codes: Mapping[bytes, bytes]
     ) -> None:

@@ -98,5 +98,4 @@ class Book:
 
 
 def book_of(file: AnswersFile, manifest: Manifest) -> Book:
-    found = file.saved(manifest.model_id)
-    return Book(file, found[0].guess if found else manifest.model_id)
+    return Book(file, file.guess_of(manifest.model_id))

@@ -21,7 +21,7 @@ FROM_EACH = 100  # cluster
 
 
 def in_run_folder(model: StrPath, name: str) -> Path:
-    (run := run_folder(model)).mkdir(exist_ok=True)
+    (run := run_folder(model)).mkdir(parents=True, exist_ok=True)
     (run / OUTPUT_MARKER).touch()
     return run / name
 

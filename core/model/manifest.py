@@ -77,8 +77,7 @@ class Manifest(BaseModel):
 
     @property
     def groups(self) -> list[int]:
-        """For each cluster, the first one with its name. Clusters that share a name act as one."""
-        return [self.names.index(name) if name else own for own, name in enumerate(self.names)]
+        return groups_of(self.names)
 
     def intake(self, stated: Stated = NOTHING_STATED) -> Intake:
         return Intake({view.name: view.preparation.with_stated(stated) for view in self.views})
@@ -112,6 +111,11 @@ class Manifest(BaseModel):
         raise ModelError(
             f"{origin} is damaged ({cause}). Restore the folder, or train anew elsewhere."
         )
+
+
+def groups_of(names: list[str]) -> list[int]:
+    """For each cluster, the first one with its name. Clusters that share a name act as one."""
+    return [names.index(name) if name else own for own, name in enumerate(names)]
 
 
 def oldest_format_for(views: list[View], heads: dict[str, str]) -> int:

@@ -4,12 +4,11 @@ from typing import Any
 
 import onnx
 import torch
-from onnx import parser
 from torch import nn
 
 from ...core.model.stored_encoder import FEATURES
 from .pretrained import PretrainedEncoder
-from .tracing import IR_VERSION, OPSET, add_constants
+from .tracing import written_encoder
 
 _START = """
     values = Cast <to = 1> (images)
@@ -107,15 +106,8 @@ def dinov2_graph(encoder: PretrainedEncoder, shape: tuple[int, ...]) -> onnx.Mod
         constants |= {f"{name}{index}": value for name, value in own.items()}
         text += _BLOCK.format(epsilon=epsilon, next=index + 1, **linears).replace("@", str(index))
     text += _END.format(epsilon=epsilon, count=len(blocks), features=FEATURES)
-    model = parser.parse_model(f"""
-        <ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>
-        encoder (uint8[N, {", ".join(map(str, shape))}] images) => (float[N, {size}] {FEATURES})
-        {{ {text} }}
-    """)
-    add_constants(model, constants)
-    for node in model.graph.node:
-        node.name = f"to_{node.output[0]}"  # the quantiser picks nodes by name
-    return model
+    start = f"uint8[N, {', '.join(map(str, shape))}] images"
+    return written_encoder(f"({start}) => (float[N, {size}] {FEATURES})", text, constants)
 
 
 def _block_constants(block: Any, head_size: int) -> dict[str, Any]:

@@ -56,6 +56,18 @@ def trace(network: torch.nn.Module, how: AnyPreparation, output: str) -> onnx.Mo
     return model
 
 
+def written_encoder(signature: str, body: str, constants: dict[str, Any]) -> onnx.ModelProto:
+    """From ONNX's text form."""
+    model = onnx.parser.parse_model(f"""
+        <ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>
+        encoder {signature} {{ {body} }}
+    """)
+    add_constants(model, constants)
+    for node in model.graph.node:
+        node.name = f"to_{node.output[0]}"  # the quantiser picks nodes by name
+    return model
+
+
 def add_constants(model: onnx.ModelProto, constants: dict[str, Any]) -> None:
     """For a graph that is written out by hand: those that it uses, as float32 or int64."""
     used = {name for node in model.graph.node for name in node.input}

@@ -28,6 +28,10 @@ class FirstGuess(NamedTuple):
     heads: list[Head]
     names: list[str]
 
+    def untaught(self) -> "Clusters":
+        count = len(self.names)
+        return Clusters(list(range(count)), self.names, self.heads, [0] * count)
+
 
 class Clusters(NamedTuple):
     groups: list[int | None]  # in the answers file's numbers; None for a class that has no group

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ...core.model.fusion import Arrays, fuse
+from ...core.model.manifest import groups_of
 from ..clustering.graph import Codes
 from ..clustering.linear import Axes
 from ..clustering.neighbours import BLOCK_VALUES
@@ -37,8 +38,7 @@ class Answered(NamedTuple):
 
 def classes_of(names: list[str]) -> Rows:
     """Clusters that share a name are one class, and unnamed ones are not."""
-    firsts = [names.index(name) if name else own for own, name in enumerate(names)]
-    return np.unique(firsts, return_inverse=True)[1]
+    return np.unique(groups_of(names), return_inverse=True)[1]
 
 
 def split_views(embeddings: Codes, heads: list[Head]) -> list[Codes]:
