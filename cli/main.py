@@ -19,15 +19,19 @@ from .info import info
 from .label import label
 from .name import name
 from .report import report
+from .review import review
 from .serve import serve
 from .train import train
 
 # The first import of each that the base install lacks.
 EXTRA_OF = {"ray": "ray"} | dict.fromkeys(
-    ("torch", "onnx", "onnxscript", "safetensors", "transformers"),
+    ("torch", "onnx", "onnxscript", "safetensors", "transformers", "starlette", "uvicorn"),
     "train",
 )
-COMMANDS = demo, train, name, correct, answers, label, serve, report, evaluate, export, info, doctor
+COMMANDS = (
+    *(demo, train, review, name, correct, answers, label, serve),
+    *(report, evaluate, export, info, doctor),
+)
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.metrics import euclidean_distances
 
+from ..core.model.fusion import Codes, joined, views_in
 from ..core.model.labels import Labels
 from ..core.model.manifest import Manifest
 
@@ -40,18 +41,8 @@ class Group:
 def with_comparable_views(labels: Labels, manifest: Manifest) -> Labels:
     """For the map: each view gets the same spread, and a missing one its cluster's mean."""
     assert labels.embedding is not None
-    if len(manifest.views) == 1:
-        return labels
-    ends = np.cumsum([view.embedding_size for view in manifest.views])
-    blocks = np.split(labels.embedding.copy(), ends[:-1], 1)
-    for block in blocks:
-        has = ~np.isnan(block[:, 0])
-        if has.any():
-            block[:] = (block - block[has].mean(0)) / (np.sqrt(block[has].var(0).sum()) or 1)
-        for cluster in np.unique(labels.cluster[~has]):
-            known = block[has & (labels.cluster == cluster)]
-            block[~has & (labels.cluster == cluster)] = known.mean(0) if len(known) else 0
-    return replace(labels, embedding=np.concatenate(blocks, 1))
+    views = views_in(labels.embedding, [view.embedding_size for view in manifest.views])
+    return replace(labels, embedding=joined(views, labels.cluster))
 
 
 def select_groups(labels: Labels, manifest: Manifest) -> list[Group]:
@@ -110,12 +101,17 @@ def lay_out_map(
 ) -> list[tuple[int, int, float, float]]:
     """(row, group, x, y), with x and y from 0 to 1."""
     assert labels.embedding is not None
-    codes = labels.embedding[[row for row, _ in picked]]
-    if len(np.unique(codes, axis=0)) < 4 or codes.shape[1] < 2:
+    if (points := on_a_plane(labels.embedding[[row for row, _ in picked]])) is None:
         return []
+    return [(*one, x, y) for one, (x, y) in zip(picked, points.tolist(), strict=True)]
+
+
+def on_a_plane(codes: Codes) -> Codes | None:
+    """(N, 2) from 0 to 1, unless there is too little to lay out."""
+    if len(np.unique(codes, axis=0)) < 4 or codes.shape[1] < 2:
+        return None
     codes = PCA(min(32, *codes.shape), random_state=0).fit_transform(codes)
     perplexity = min(30, (len(codes) - 1) / 3)
     tsne = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, random_state=0)
-    points = tsne.fit_transform(codes)
-    points = (points - points.min(0)) / (np.ptp(points, axis=0) + 1e-9)
-    return [(*one, x, y) for one, (x, y) in zip(picked, points.tolist(), strict=True)]
+    points: Codes = tsne.fit_transform(codes)
+    return (points - points.min(0)) / (np.ptp(points, axis=0) + np.float32(1e-9))  # type: ignore[no-any-return]

@@ -25,11 +25,10 @@ def thumbnails(source: Source, rows: Iterable[int], intake: Intake) -> dict[int,
     @one_image
     def make(item: Item) -> str:
         try:
-            image = intake.picture(item, SIDE).copy()
+            image = intake.picture(item, SIDE)
         except ImageError:  # it has changed since it was labelled
             return ""
-        image.info.clear()  # EXIF would outweigh the picture, and may say where it was taken
-        side = SIDE
+        side = max(image.size)
         while True:
             image.thumbnail((side, side), Image.Resampling.BICUBIC)
             file = io.BytesIO()

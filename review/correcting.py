@@ -10,8 +10,8 @@ import numpy as np
 from ..core.annotations.corrections import Row, edited, read_table
 from ..core.errors import InputError
 from ..core.model.labels import Labels
-from ..core.naming import cleaned_name
 from .pile import Pile
+from .spelling import Spelling
 from .state import State
 
 MOST_LISTED = 8
@@ -67,20 +67,6 @@ def new_edits(state: State, path: Path, now: Labels, is_pile_given: bool) -> lis
     rows = [one for one in edited(rows, namings, recall) if one.key not in state.book.table_rows]
     pile.lookup.learn_prefix(one.entry.ids[0] for one in rows)
     return rows
-
-
-class Spelling:
-    """Names that differ only in letter case are one, as they were first spelt."""
-
-    def __init__(self, known: Iterable[str]) -> None:
-        self._known = {name.casefold(): name for name in known}
-        self._seen = {name: name for name in known}
-
-    def __call__(self, given: object, subject: str) -> str:
-        if (written := str(given)) not in self._seen:
-            name = cleaned_name(written, subject)
-            self._seen[written] = self._known.setdefault(name.casefold(), name)
-        return self._seen[written]
 
 
 def by_row(given: Iterable[Given], pile: Pile, spelling: Spelling) -> dict[int, str | None]:

@@ -57,9 +57,3 @@ def near_firsts(pile: Pile, manifest: Manifest, codes: Codes) -> list[int]:
         codes = np.concatenate(parts)[places[rows >= 0]]
     firsts: list[int] = first_near_copies(codes, LONGEST_IN_A_SMALL_PILE).tolist()
     return firsts
-
-
-def most_like(codes: Codes, row: int, count: int) -> list[int]:
-    order = np.argsort(np.square(codes - codes[row]).sum(1), kind="stable")
-    rows: list[int] = order[order != row][:count].tolist()
-    return rows

@@ -20,16 +20,24 @@ from ..core.model.labels import LabelMaker, Labels
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath
 from ..core.model.runtime import DeviceName
+from ..core.naming import check_cluster
 from ..core.progress import Progress
 from ..core.sources.folder_source import folder_names_in
 from ..core.sources.reader import Data, open_data
 from ..export.weights import load_heads
 from ..serve import Labeler
 from ..train.teaching.questions import questions
-from . import lists, regrouping, saving
-from .correcting import Correction, Given, Spelling, by_row, new_edits
+from . import lists, regrouping, results, saving, splitting
+from .board.board import Board
+from .board.standing import Cluster
+from .board.tally import Tally
+from .correcting import Correction, Given, by_row, new_edits
 from .estimate import Estimate, estimate_of
+from .forecasting import catalogue_of, forecast_of
+from .mapping import map_of
 from .pile import Pile
+from .similarity import most_like
+from .spelling import Spelling
 from .state import State
 
 log = logging.getLogger("dcspc")
@@ -58,6 +66,7 @@ class Review:
         self._is_pile_given = data is not None
         self._asked: set[int] = set()
         self._tables: list[Path] = []
+        self._tally: Tally | None = None
         remember_paths(model, source)
 
     def next(self, count: int = 20, *, audit: bool = False) -> list[str]:
@@ -94,6 +103,17 @@ class Review:
         if unnamed := [one for one, own in names.items() if not own]:
             raise InputError(f"{unnamed[0]} is in a cluster with no name. Name it, or give a name.")
         return self.answer(names)
+
+    def set_aside(self, ids: Iterable[Any]) -> None:
+        """They lose any answer, teach nothing and are not asked about. `answer` brings one back."""
+        state, pile = self._now(), self._pile
+        rows = {pile.row(one) for one in ([ids] if isinstance(ids, str) else ids)}
+        new = sorted(rows - set(state.course.aside))
+        if marks := [Mark(one, None) for row in new for one in pile.copies[row]]:
+            state.add("aside", marks)
+
+    def aside(self) -> list[str]:
+        return [one.id for row in self._aside() for one in self._pile.copies[row]]
 
     def answer_from_folders(self) -> None:
         """Each image's sub-folder is its answer. Copies in different ones get none."""
@@ -140,24 +160,46 @@ class Review:
     def name(self, cluster: int, name: str | None) -> None:
         """A hint about its members, which leaves their answers as they are. "" takes it away."""
         with self._state.regrouping() as state:
-            regrouping.name(state, cluster, self._spelling()(name or "", "The name"))
+            regrouping.name(state, cluster, name or "")
 
     def rename(self, old: str, new: str) -> None:
         """A class, with its answers. Under another's name, it joins that one."""
         with self._state.regrouping() as state:
-            regrouping.rename(state, old, self._spelling(without=old)(new or "", "The new name"))
+            regrouping.rename(state, old, new or "")
 
     def merge(self, *clusters: int | Sequence[int]) -> None:
         """They become the first, under the first name among them."""
         with self._state.regrouping() as state:
-            regrouping.merge(
-                state, list(dict.fromkeys(np.r_[*clusters].tolist() if clusters else []))
-            )
+            regrouping.merge(state, np.r_[*clusters].tolist() if clusters else [])
 
     def split(self, cluster: int, count: int = 2) -> None:
         """The largest part keeps the id, and all keep the name."""
         with self._state.regrouping() as state:
-            regrouping.split(state, cluster, count)
+            splitting.split(state, cluster, count)
+
+    def board(self) -> Board:
+        """All that has been learned so far, for changes that must not wait for the learner."""
+        self._state.record_the_start()
+        return self._latest_board()
+
+    def clusters(self) -> list[Cluster]:
+        """Each one's id, name and size, and how many of its members have an answer."""
+        return self._latest_board().standing.clusters
+
+    def members(self, cluster: int, *, doubtful_first: bool = False) -> list[str]:
+        """The surest first. Copies come once."""
+        standing = self._latest_board().standing
+        check_cluster(cluster, len(standing.names))
+        return self._pile.ids_of(standing.members(cluster, doubtful_first))
+
+    def search(self, text: str) -> list[str]:
+        """By any part of the path, as it is spelt on disk, and in any letter case."""
+        return [self._pile.ids[at] for at in self._latest_board().catalogue.search(text)]
+
+    def map(self) -> NDArray[np.float32]:
+        """A place from 0 to 1 for each row of `labels()`, as (N, 2). NaN if it cannot be read."""
+        points = map_of(self._state.subject.space.steady[: len(self._pile)])
+        return np.r_[points, np.full_like(points[:1], np.nan)][self._pile.row_of]  # type: ignore[no-any-return]
 
     def labels(self, *, embeddings: bool = False, runner_up: bool = False) -> Labels:
         """The whole pile, as the model would label it if it were saved now."""
@@ -167,6 +209,14 @@ class Review:
             del outputs["embedding"]
         make = LabelMaker(saving.described(state.manifest, state))
         return make(outputs, list(self._pile.ids), list(self._pile.errors), runner_up)
+
+    def write_table(self, path: StrPath) -> None:
+        """As `dcspc label` would after a save, but those set aside have no label."""
+        results.write_table(self._state, self.labels(), Path(path).expanduser(), self._tables)
+
+    def sort_into(self, folder: StrPath, *, copy: bool = False) -> int:
+        """A new or empty one, by class, less those set aside. Returns how many it has got."""
+        return results.sort_into(self._state, self.labels(), Path(folder).expanduser(), copy)
 
     def estimate(self) -> Estimate | None:
         return estimate_of(self._now().book)
@@ -190,15 +240,12 @@ class Review:
     def similar(self, image_id: Any, count: int = 20) -> list[str]:
         _check_count(count)
         codes = self._state.subject.codes[: len(self._pile)]
-        return self._pile.ids_of(lists.most_like(codes, self._pile.row(image_id), count))
+        return self._pile.ids_of(most_like(codes, self._pile.row(image_id), count))
 
     @property
     def is_saved(self) -> bool:
         """Whether the model has learned all that has been said."""
-        state = self._now()
-        on_disk, (_, names, heads, _) = state.on_disk(), state.clusters
-        is_ours = heads is state.heads and on_disk.model_id == state.manifest.model_id
-        return is_ours and names == on_disk.names
+        return self._now().is_saved
 
     def save(self, folder: StrPath | None = None, *, replace: bool = False) -> Manifest:
         """In the model's place, or in another folder, which gets a copy of the answers."""
@@ -211,24 +258,33 @@ class Review:
     def _answer(self, given: Iterable[Given], table_rows: list[str] | None = None) -> None:
         """Only the wrong rows of a table get edited, so those never count as asked."""
         state = self._now()
-        names, known = by_row(given, self._pile, self._spelling()), state.course.answers
+        names, known = by_row(given, self._pile, Spelling(state.course.names)), state.course.answers
+        aside = set(state.course.aside)
         asked = set() if table_rows else self._asked | set(np.flatnonzero(self._drawn()))
         marks = [
             Mark(picture, name, row in asked)
             for row, name in names.items()
             for picture in self._pile.copies[row]
             if name != known.get(row, [None])[0]
+            or row in aside
             or (name and picture.content not in state.book.marks)
         ]
         if marks:
             state.add("answer", marks, table_rows=table_rows or [])
 
-    def _spelling(self, without: str = "") -> Spelling:
-        return Spelling([name for name in self._state.course.names if name != without])
+    def _latest_board(self) -> Board:
+        state, tally = self._now(), self._tally
+        if not tally or tally.catalogue.first_names != state.first.names:
+            tally = self._tally = Tally(state.model, catalogue_of(state))
+        tally.refresh()
+        return Board(tally, forecast_of(state, tally.catalogue))
+
+    def _aside(self) -> list[int]:
+        return [row for row in self._now().course.aside if row < len(self._pile)]
 
     def _unanswered(self) -> NDArray[np.bool_]:
         is_open = np.arange(len(self._state.subject.space)) < len(self._pile)
-        is_open[self._state.course.lesson.rows] = False
+        is_open[self._state.course.lesson.rows] = is_open[self._state.course.aside] = False
         return is_open
 
     def _drawn(self) -> NDArray[np.bool_]:
@@ -243,7 +299,7 @@ class Review:
         rows: list[int] = random.permutation(rest)[:count].tolist()
         names, clusters = state.clusters.names, state.outputs["cluster"]
         if marks := [Mark(pile.copies[row][0], names[clusters[row]]) for row in rows]:
-            state.add("audit", marks, answered=1 - len(rest) / len(pile))
+            state.add("audit", marks, answered=1 - len(rest) / (len(pile) - len(self._aside())))
         return rows
 
     def _strange(self) -> list[NDArray[np.int64]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.answers.answers_file import AnswersFile
 from ..core.answers.book import Book
+from ..core.answers.keys import Picture
 from ..core.answers.last_pile import last_sample, remember_paths
 from ..core.answers.steps import Edit, Mark, Step
 from ..core.errors import ModelChangedError
@@ -21,9 +22,8 @@ from ..train.clustering.graph import Codes
 from ..train.networks.head import Head
 from ..train.teaching.course import Clusters, Course, FirstGuess, Subject
 from ..train.teaching.heads import outputs_by, split_views
+from ..train.teaching.space import Rows
 from .pile import Pile
-
-CODES_A_SPLIT = 200  # that are kept, for when the pile is another
 
 log = logging.getLogger("dcspc")
 
@@ -67,10 +67,33 @@ class State:
 
     def add(self, action: str, marks: list[Mark] | None = None, **edit: object) -> None:
         self.record_the_start()
-        marks = marks or []
-        kept = {"answer": marks, "split": marks[:: 1 + len(marks) // CODES_A_SPLIT]}.get(action, [])
-        step = Step(action, self.first.model_id, marks, Edit.model_validate(edit))
-        self.file.add(step, self.codes_of(kept))
+        step = Step(action, self.first.model_id, marks or [], Edit.model_validate(edit))
+        self.file.add(step, self.codes_of(step.marks_with_codes))
+
+    @property
+    def groups(self) -> list[int | None]:
+        return self.clusters.groups
+
+    @property
+    def names(self) -> list[str]:
+        return self.clusters.names
+
+    @property
+    def free_number(self) -> int:
+        used = (number for step in self.book.regroupings for number in step.edit.names)
+        return max([len(self.first.names) - 1, *used]) + 1
+
+    def members(self, cluster: int) -> Rows:
+        return np.flatnonzero(self.outputs["cluster"][: len(self.pile)] == cluster)
+
+    def pictures_in(self, cluster: int) -> list[Picture]:
+        return [self.pile.copies[row][0] for row in self.members(cluster)]
+
+    @property
+    def is_saved(self) -> bool:
+        on_disk, (_, names, heads, _) = self.on_disk(), self.clusters
+        is_ours = heads is self.heads and on_disk.model_id == self.manifest.model_id
+        return is_ours and names == on_disk.names
 
     def codes_of(self, marks: list[Mark]) -> dict[bytes, bytes]:
         return {

@@ -1,7 +1,8 @@
 """Labelling on onnxruntime, in this process or through gRPC. Nothing here imports torch."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..core.lazy_names import lazy_names
 
 if TYPE_CHECKING:
     from ..core.model.labels import Labels as Labels
@@ -28,13 +29,4 @@ _HOMES = {
     "diagnose": ".local.doctor",
     "label_to_files": ".jobs.job",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
-
-
-def __dir__() -> list[str]:
-    return list(_HOMES)
+__getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -33,8 +33,9 @@ _TABLES = (
 )
 _MARKS = "SELECT content, pixels, id, name, asked, moved_to FROM marks WHERE step = ?"
 # After retraining, only answers can be undone. An audit is only a draw.
-_UNDOABLE = "action != 'audit' AND (guess = ? OR action = 'answer')"
+_UNDOABLE = "action != 'audit' AND (guess = ?1 OR action IN ('answer', 'aside'))"
 _LAST = f"SELECT coalesce(max(step), 0) FROM steps WHERE NOT undone AND {_UNDOABLE}"
+_UNDONE = f"SELECT min(step) FROM steps WHERE step > ({_LAST}) AND undone = 1 AND {_UNDOABLE}"
 
 
 class AnswersFile:
@@ -55,7 +56,7 @@ class AnswersFile:
                 query = "SELECT action, guess, edit FROM steps WHERE step = ?"
                 action, guess, edit = file.execute(query, [number]).fetchone()
                 marks = [
-                    Mark(Picture(*row[:3]), row[3], bool(row[4]), row[5], action == "examples")
+                    Mark(Picture(*row[:3]), row[3], bool(row[4]), row[5], action)
                     for row in file.execute(_MARKS, [number])
                 ]
                 yield Step(action, guess, marks, Edit.model_validate_json(edit))
@@ -79,13 +80,13 @@ class AnswersFile:
         if not self.path.exists():
             return None
         with self._opened(writing=True) as file:
-            (number,) = file.execute(_LAST, [guess]).fetchone()
-            if again:
-                query = f"SELECT min(step) FROM steps WHERE step > ? AND undone = 1 AND {_UNDOABLE}"
-                (number,) = file.execute(query, [number, guess]).fetchone()
+            (number,) = file.execute(_UNDONE if again else _LAST, [guess]).fetchone()
             file.execute("UPDATE steps SET undone = ? WHERE step = ?", [not again, number])
             found = file.execute("SELECT action FROM steps WHERE step = ?", [number]).fetchone()
         return found[0] if found else None
+
+    def can_undo(self, guess: str, again: bool = False) -> bool:
+        return any(number for (number,) in self._read(_UNDONE if again else _LAST, guess))
 
     def codes(self, guess: str, keys: list[bytes]) -> dict[bytes, bytes]:
         if not keys:

@@ -20,6 +20,7 @@ class Book:
 
     def __init__(self, file: AnswersFile, guess: str = "") -> None:
         self._file, self.guess = file, guess
+        self._read: dict[int, Step] = {}  # a long read after each undo would hold up other writers
         self._clear()
         self.refresh()
 
@@ -31,11 +32,13 @@ class Book:
         if live[: len(self._steps)] != self._steps:
             self._clear()
         new = live[len(self._steps) :]
-        for number, step in zip(new, self._file.steps(new), strict=True):
-            self._apply(step)
+        unread = [number for number in new if number not in self._read]
+        self._read.update(zip(unread, self._file.steps(unread), strict=True))
+        for number in new:
+            self._apply(step := self._read[number])
             self._steps.append(number)
             if step.action != "audit":
-                self.checksum = checksum(f"{self.checksum} {number}".encode())
+                self.checksum = checksum_after(self.checksum, number)
                 self._regroupings_at[self.checksum] = len(self.regroupings)
         return True
 
@@ -71,10 +74,11 @@ class Book:
         if step.action in ("answer", "examples"):
             self.table_rows.update(step.edit.table_rows)
             self.ever_given.update((one.picture.content, one.name) for one in step.marks)
-            for mark in step.marks if step.action == "answer" or step.guess == self.guess else ():
+        if step.answers_for(self.guess):
+            for mark in step.marks:
                 self.marks.pop(mark.picture.content, None)
                 self.marks[mark.picture.content] = mark
-        elif step.guess == self.guess:
+        elif step.regroups(self.guess):
             self.regroupings.append(step)
         if renames := step.edit.renames:
             for key, mark in self.marks.items():
@@ -82,7 +86,7 @@ class Book:
                     self.marks[key] = mark._replace(name=renames[mark.name])
             for audit in self.audits:
                 audit.predicted = {key: renames.get(n, n) for key, n in audit.predicted.items()}
-        self._is_auditing = self._is_auditing and step.action == "answer"
+        self._is_auditing = self._is_auditing and step.action in ("answer", "aside")
         if self._is_auditing:
             drawn = self.audits[-1].predicted
             self._is_auditing = all(one.picture.pixels in drawn for one in step.marks)
@@ -95,6 +99,10 @@ class Book:
             for mark in step.marks:
                 self.audits[-1].predicted.setdefault(mark.picture.pixels, mark.name or "")
             self._is_auditing = True
+
+
+def checksum_after(before: str, step: int) -> str:
+    return checksum(f"{before} {step}".encode())
 
 
 def book_of(file: AnswersFile, manifest: Manifest) -> Book:

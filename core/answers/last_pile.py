@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..files import replacing
 from ..model.model_folder import StrPath, run_folder
 from ..sources.folder_source import OUTPUT_MARKER
-from ..sources.reader import open_data, open_paths
+from ..sources.reader import open_again
 from ..sources.source import Source
 from .answers_file import AnswersFile
 
@@ -43,7 +43,7 @@ def last_pile(model: StrPath) -> Source:
     if not paths:
         raise InputError(f"It is not known where the pile of {model} lies. Give it as DATA.")
     try:
-        return open_data(paths) if isinstance(paths, dict) else open_paths(list(map(Path, paths)))
+        return open_again(paths)
     except InputError as error:
         raise InputError(f"Give DATA, since the last pile of {model} is gone. {error}") from error
 

@@ -7,13 +7,19 @@ from pydantic import BaseModel
 
 from .keys import Picture
 
+CODES_A_SPLIT = 200
+
 
 class Mark(NamedTuple):
     picture: Picture
     name: str | None  # None takes an answer back. In an audit, it is the prediction.
     asked: bool = False  # by `next`, so it was not picked for being wrong
     group: int | None = None  # that a split has moved it to
-    is_example: bool = False  # by its step
+    action: str = "answer"  # of its step
+
+    @property
+    def is_example(self) -> bool:
+        return self.action == "examples"
 
 
 class Edit(BaseModel):
@@ -28,10 +34,26 @@ class Edit(BaseModel):
 
 @dataclass(frozen=True)
 class Step:
-    action: str  # answer, examples, audit, name, rename, merge or split
+    action: str  # answer, aside, examples, audit, name, rename, merge or split
     guess: str  # the id of the model whose clusters were the first guess
     marks: list[Mark] = field(default_factory=list)
     edit: Edit = field(default_factory=Edit)
+
+    @property
+    def marks_with_codes(self) -> list[Mark]:
+        """Those whose embeddings are kept, for when the pile is another."""
+        some = self.marks[:: 1 + len(self.marks) // CODES_A_SPLIT]
+        return {"answer": self.marks, "split": some}.get(self.action, [])
+
+    def answers_for(self, guess: str) -> bool:
+        """Whether its marks replace earlier answers. Examples hold only for their own training."""
+        return self.action in ("answer", "aside") or (self.action, self.guess) == (
+            "examples",
+            guess,
+        )
+
+    def regroups(self, guess: str) -> bool:
+        return self.action in ("name", "rename", "merge", "split") and self.guess == guess
 
 
 class Saved(BaseModel):

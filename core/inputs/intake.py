@@ -1,6 +1,5 @@
 """All that a model takes in: each view's preparation, applied to samples that may lack some."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from .vectors import VectorPreparation
 AnyPreparation = Preparation | VectorPreparation
 
 NUMBERED_VIEW = re.compile(r"view(0|[1-9]\d*)")
-TILE = 64  # pixels, for each view of a sample's picture
+MOST_ACROSS = 3  # views, in a sample's picture
 
 
 @dataclass(frozen=True)
@@ -122,17 +121,25 @@ class Intake:
     def blame(self, index: int, error: str) -> str:
         return f"{self.names[index]}: {error}" if error and len(self) > 1 else error
 
+    @property
+    def sheet(self) -> tuple[int, int]:
+        """How many views a picture has across, and down."""
+        down = -(-len(self) // MOST_ACROSS)
+        return -(-len(self) // down), down
+
     def picture(self, item: Item | Sample, side: int) -> Image.Image:
-        """Several views are tiled in the model's order, with a blank for a missing one."""
+        """Each view fits `side`. They lie side by side, with a blank for a missing one."""
         pictures = {
             i: self.preparations[i].picture(x, side) for i, x in self.views_of(item).items()
         }
         if len(self) == 1:
-            return pictures[0]
-        across = math.isqrt(len(self) - 1) + 1
-        sheet = Image.new("RGB", (across * TILE, across * TILE), "gainsboro")
-        top = (across - -(-len(self) // across)) * TILE // 2  # square, so that the page crops none
+            picture = pictures[0].copy()
+            picture.info.clear()  # EXIF would outweigh the picture, and may say where it was taken
+            picture.thumbnail((side, side), Image.Resampling.BICUBIC)
+            return picture
+        across, down = self.sheet
+        sheet = Image.new("RGB", (across * side, down * side), "gainsboro")
         for index, picture in pictures.items():
-            tile = ImageOps.pad(picture.convert("RGB"), (TILE - 2, TILE - 2), color="gainsboro")
-            sheet.paste(tile, (index % across * TILE + 1, top + index // across * TILE + 1))
+            tile = ImageOps.pad(picture.convert("RGB"), (side - 2, side - 2), color="gainsboro")
+            sheet.paste(tile, (index % across * side + 1, index // across * side + 1))
         return sheet

@@ -1,6 +1,5 @@
 """Feature vectors as input. They are only checked here: their scaling is part of the graph."""
 
-import math
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from ..errors import ImageError, InputError, first_line
 from ..stored import added_later
 from .images import Items
 from .named_rows import header_of, places_of
+from .plots import plot_of
 from .reading import Stated
 
 Vectors = NDArray[np.float32]
@@ -101,15 +101,7 @@ class VectorPreparation(BaseModel):
         return vectors, errors
 
     def picture(self, item: object, side: int | None = None) -> Image.Image:
-        """The values as a square of grey cells, so that like vectors look alike."""
-        vector = self.prepare(item).astype(np.float64)
-        values = np.arcsinh(vector / (np.median(np.abs(vector)) or np.abs(vector).max() or 1))
-        across = math.isqrt(self.size - 1) + 1
-        cells = np.zeros(across * across, np.uint8)
-        cells[: self.size] = 255 * (values - values.min()) / (np.ptp(values) or 1)
-        zoomed = max(1, 32 // across) * across
-        square = Image.fromarray(cells.reshape(across, across))
-        return square.resize((zoomed, zoomed), Image.Resampling.NEAREST)
+        return plot_of(self.prepare(item), side or 128)
 
     def save(self, item: object, stem: Path) -> None:
         np.save(f"{stem}.npy", self._in_order(as_array(item), item))

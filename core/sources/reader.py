@@ -70,6 +70,12 @@ def open_paths(paths: Sequence[Path]) -> Source:
     return ListedFiles(paths)
 
 
+def open_again(opened_as: list[str] | dict[str, str]) -> Source:
+    if isinstance(opened_as, dict):
+        return open_data(opened_as)
+    return open_paths(list(map(Path, opened_as)))
+
+
 def check_view_name(name: object) -> None:
     if not (isinstance(name, str) and VIEW_NAME.fullmatch(name)) or name in NOT_VIEWS:
         raise InputError(

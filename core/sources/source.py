@@ -4,7 +4,7 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -101,6 +101,11 @@ class Source(ABC):
 
     def take(self, rows: Sequence[int]) -> list[Any]:
         return [item for chunk in self.subset(rows).chunks(1024) for item in chunk.items]
+
+    def by_row(self) -> Callable[[int], Item | Sample]:
+        """For reading in any order. It holds in memory all that is not a file of its own."""
+        parts = [chunk.items for chunk in self.chunks(1024)]
+        return lambda row: parts[row // 1024][row % 1024]
 
     def ids(self) -> list[str]:
         return [one for chunk in self.chunks(4096) for one in chunk.ids]

@@ -41,7 +41,7 @@ def preparer(intake: Intake, source: Source, cores: int) -> Preparer:
 
     from loky import BrokenProcessPool, get_reusable_executor
 
-    workers = get_reusable_executor(count, initializer=_end_with, initargs=(os.getpid(),))
+    workers = get_reusable_executor(count, initializer=end_with, initargs=(os.getpid(),))
     share = default_shared_bytes() // (2 * count)
 
     def in_a_worker(items: Items) -> tuple[Prepared, list[str]]:
@@ -71,7 +71,7 @@ def _prepare_within(share: int, intake: Intake, items: Items) -> tuple[Prepared,
         return None
 
 
-def _end_with(job: int) -> None:
+def end_with(job: int) -> None:
     """A job that is killed cannot stop its workers."""
 
     def watch() -> None:

@@ -10,15 +10,17 @@ import torch
 
 from ...core.answers.book import Book
 from ...core.answers.keys import Picture
+from ...core.answers.regrouped import Regrouping, regrouped
 from ...core.answers.steps import Mark, Step
-from ..clustering.graph import Codes, Partition
+from ...core.model.fusion import joined
+from ..clustering.graph import Codes
 from ..networks.head import Head
 from ..networks.taught_head import TaughtHead
 from .heads import Answered, classes_of, outputs_by, taught_heads
 from .learner import Lesson
 from .naming import names_by_vote
 from .novelty import strange_groups
-from .space import Guess, Rows, Space, joined
+from .space import Guess, Rows, Space
 
 TINY_CLASS = 3  # members
 
@@ -57,31 +59,19 @@ class Subject:
     def guess(self, book: Book) -> tuple[Guess, list[int]]:
         """And its groups' numbers in the answers file."""
         if not self._guess or self._guess[0] != book.regroupings:
-            groups, names, numbers = self._regrouped(book.regroupings)
+            steps = map(self._regrouping, book.regroupings)
+            groups, numbers, names, _ = regrouped(
+                self.first_outputs["cluster"], self.first.names, steps
+            )
             places = np.zeros(max(numbers) + 1, np.int64)
             places[numbers] = np.arange(len(numbers))
             guess = Guess(self.space, places[groups], [names.get(one, "") for one in numbers])
             self._guess = list(book.regroupings), guess, numbers
         return self._guess[1:]
 
-    def _regrouped(self, steps: list[Step]) -> tuple[Partition, dict[int, str], list[int]]:
-        """Each cluster keeps its id, except that the last one fills the gap that a merge leaves."""
-        groups, names = self.first_outputs["cluster"].copy(), dict(enumerate(self.first.names))
-        numbers, heirs = list(names), dict[int, int]()
-        for step in steps:
-            names = {group: step.edit.renames.get(name, name) for group, name in names.items()}
-            given = {heirs.get(group, group): name for group, name in step.edit.names.items()}
-            names |= given  # the saved model may still have a cluster that was merged
-            numbers += [group for group in given if group not in numbers]
-            for mark in step.marks:
-                groups[list(self.rows_of(mark.picture))] = mark.group
-            for group, into in step.edit.joins.items():
-                groups[groups == group] = into
-                numbers[numbers.index(group)] = numbers[-1]
-                numbers.pop()
-                heirs = {old: into if now == group else now for old, now in heirs.items()}
-                heirs[group] = into
-        return groups, names, numbers
+    def _regrouping(self, step: Step) -> Regrouping:
+        moves = {row: one.group for one in step.marks for row in self.rows_of(one.picture)}
+        return Regrouping(step.edit, np.array(list(moves), np.int64), np.array([*moves.values()]))
 
     def forget_guess(self) -> None:
         self._guess = None
@@ -113,6 +103,7 @@ class Course:
     numbers: list[int]
     answers: dict[int, tuple[str, bool]]  # by row: the name, and whether it was asked for
     is_regrouped: bool
+    aside: list[int]  # rows that teach nothing, and are never asked about
 
     @classmethod
     def of(cls, subject: Subject, book: Book) -> "Course":
@@ -125,7 +116,8 @@ class Course:
         }
         answers |= {row: (one.name, one.asked) for row, one in latest.items() if one.name}
         is_regrouped = any(step.marks or step.edit.joins for step in book.regroupings)
-        return cls(subject, *subject.guess(book), answers, is_regrouped)
+        aside = [row for row, one in latest.items() if one.action == "aside"]
+        return cls(subject, *subject.guess(book), answers, is_regrouped, aside)
 
     @cached_property
     def names(self) -> list[str]:

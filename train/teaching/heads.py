@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...core.model.fusion import Arrays, fuse
+from ...core.model.fusion import Arrays, fuse, views_in
 from ...core.model.manifest import groups_of
 from ..clustering.graph import Codes
 from ..clustering.linear import Axes
@@ -42,8 +42,7 @@ def classes_of(names: list[str]) -> Rows:
 
 
 def split_views(embeddings: Codes, heads: list[Head]) -> list[Codes]:
-    ends = np.cumsum([head.centroids.shape[1] for head in heads])
-    return list(map(np.ascontiguousarray, np.split(embeddings, ends[:-1], 1)))
+    return views_in(embeddings, [head.centroids.shape[1] for head in heads])
 
 
 def outputs_by(heads: list[Head], views: list[Codes]) -> Arrays:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.model.fusion import scaled
 from ..clustering.graph import Codes, Graph, Partition
 from ..clustering.linear import Ridge
 from ..clustering.steady import SteadyDirections
@@ -82,24 +83,3 @@ class Guess:
         random, count = np.random.default_rng(0), STAND_INS // len(self.names)
         drawn = (random.permutation(rows)[: max(count, FEWEST_STAND_INS)] for rows in self.members)
         return np.concatenate(list(drawn))
-
-
-def scaled(codes: Codes) -> Codes:
-    """Centred, with a total variance of 1."""
-    centred: Codes = codes - codes.mean(0)
-    return centred / np.float32(np.sqrt(centred.var(0).sum()) or 1)
-
-
-def joined(views: list[Codes], groups: Partition) -> Codes:
-    """Each view gets the same spread, and a missing one, which is NaN, its group's mean."""
-    if len(views) == 1:
-        return views[0]
-    blocks = []
-    for view in views:
-        block, has = np.zeros_like(view), ~np.isnan(view[:, 0])
-        if has.any():
-            block[has] = scaled(view[has])
-        for group in np.intersect1d(groups[has], groups[~has]):
-            block[~has & (groups == group)] = block[has & (groups == group)].mean(0)
-        blocks.append(block)
-    return np.hstack(blocks)

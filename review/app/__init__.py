@@ -1,0 +1,1 @@
+"""The review in a browser. Its page is built from page/ into static/."""

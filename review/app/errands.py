@@ -1,0 +1,94 @@
+"""What the page can ask of the learner. These take seconds, so none holds the lock meanwhile."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...core.errors import InputError
+from .tab import Json, Tab, sections, spelt
+
+AUDITED = 60  # in one draw
+
+Count = Annotated[int, Field(ge=1, le=500)]
+
+
+def learn(tab: Tab) -> None:
+    tab.desk.learn()
+    with tab.desk.lock:
+        tab.catch_up()
+
+
+def questions(tab: Tab, count: Count) -> list[Json]:
+    learn(tab)
+    catalogue = tab.board.catalogue
+    rows = catalogue.rows_of(tab.desk.remote("next", count, False))
+    with tab.desk.lock:
+        tab.desk.asked.update((catalogue.key, row) for row in rows)
+        return _by_guess(tab, rows)
+
+
+def draw_audit(tab: Tab) -> None:
+    learn(tab)
+    tab.desk.remote("next", AUDITED, True)
+
+
+def audit(tab: Tab, count: Count) -> Json:
+    """The next of the drawn that have no answer. The estimate waits until there are none."""
+    with tab.desk.lock:
+        tab.board.tally.refresh()
+        drawn = tab.board.tally.audit
+        left = drawn[tab.board.standing.is_open[drawn]].tolist()
+        found = {"drawn": len(drawn), "left": len(left), "sections": _by_guess(tab, left[:count])}
+    return found | {"estimate": tab.desk.remote("estimate") if len(drawn) and not left else None}
+
+
+def findings(tab: Tab, name: Literal["new_classes", "duplicates", "mistakes"]) -> list[Json]:
+    rows_of = tab.board.catalogue.rows_of
+    return sections((title, rows_of(ids)) for title, ids in tab.desk.remote(name))
+
+
+def map_points(tab: Tab) -> list[float]:
+    """x and y of each sample in turn."""
+    pile, points = tab.desk.remote("map")
+    if pile != tab.board.catalogue.key:
+        raise InputError("The pile has changed. Reload the page.")
+    return points.ravel().astype(np.float64).round(4).tolist()  # type: ignore[no-any-return]
+
+
+def split(tab: Tab, key: str, count: int) -> None:
+    tab.desk.learn()
+    _check_pile(tab)
+    tab.desk.remote("split", key, count)
+
+
+def save(tab: Tab) -> None:
+    tab.desk.learn()
+    tab.desk.remote("save")
+    tab.desk.learn()
+
+
+def table(tab: Tab) -> str:
+    tab.desk.learn()
+    return str(tab.desk.remote("table"))
+
+
+def sort_into(tab: Tab, folder: Annotated[str, Field(pattern=r"^[^\x00]+$")], copy: bool) -> Json:
+    tab.desk.learn()
+    count = tab.desk.remote("sort_into", folder, copy)
+    return {"count": count, "folder": spelt(Path(folder).expanduser().absolute())}
+
+
+def _check_pile(tab: Tab) -> None:
+    if tab.desk.latest.tally is not tab.board.tally:
+        raise InputError("The pile or the model has changed. Look at its clusters again.")
+
+
+def _by_guess(tab: Tab, rows: list[int]) -> list[Json]:
+    """Like ones side by side are quicker to check."""
+    standing = tab.board.standing
+    return sections([("", sorted(rows, key=lambda row: standing.classes[standing.cluster[row]]))])
+
+
+ERRANDS = learn, questions, draw_audit, audit, findings, map_points, split, save, table, sort_into

@@ -1,0 +1,97 @@
+"""The slow half of the app: a `Review`, in a process of its own. Samples go by their ids."""
+
+import tempfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from ...core.answers.last_pile import in_run_folder
+from ...core.files import replacing
+from ...core.model.fusion import Codes
+from ...core.model.model_folder import read_manifest, run_folder
+from ..board import stored
+from ..board.catalogue import Catalogue
+from ..board.forecast import Forecast
+from ..review import Review
+from .order import Order
+
+MAP = "map.npz"
+
+Section = tuple[str, list[str]]  # a title, and ids
+
+
+class Learner:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._open()
+
+    def forecast(self, known_pile: str) -> tuple[Catalogue | None, Forecast]:
+        """With its catalogue, if that is not the known one."""
+        order, manifest = self._order, read_manifest(self._order.model)
+        if (manifest.model_id, manifest.precision) != self._model:  # another command has changed it
+            self._open()
+        board = self._review.board()
+        is_new = board.catalogue.key != known_pile
+        if order.origin:
+            for record in [board.catalogue] * is_new + [board.forecast]:
+                stored.store(order.model, record, order.origin)
+        return board.catalogue if is_new else None, board.forecast
+
+    def next(self, count: int, audit: bool) -> list[str]:
+        return self._review.next(count, audit=audit)
+
+    def estimate(self) -> dict[str, float] | None:
+        return vars(found) if (found := self._review.estimate()) else None
+
+    def split(self, key: str, count: int) -> None:
+        self._review.split(self._review.board().standing.id_of(key), count)
+
+    def new_classes(self) -> list[Section]:
+        groups = self._review.new_classes()
+        return [(f"Group {number}", ids) for number, ids in enumerate(groups, 1)]
+
+    def duplicates(self) -> list[Section]:
+        """Exact copies are in their near ones' group."""
+        return [(f"{len(ids)} alike", ids) for ids in self._review.duplicates(near=True)]
+
+    def mistakes(self) -> list[Section]:
+        found: dict[str, list[str]] = {}
+        for one in self._review.mistakes():
+            title = f"Answered {one.answer}, but more like {one.likelier or 'an unnamed cluster'}"
+            found.setdefault(title, []).append(one.id)
+        return list(found.items())
+
+    def map(self) -> tuple[str, Codes]:
+        """Its catalogue's key, and a point for each row."""
+        pile, model = self._review.board().catalogue, self._order.model
+        with (
+            suppress(OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile),
+            np.load(run_folder(model) / MAP) as kept,
+        ):
+            if kept["pile"] == pile.key:
+                return pile.key, kept["points"]
+        points = self._review.map()[[pile.places(row)[0] for row in range(len(pile))]]
+        with suppress(OSError), replacing(in_run_folder(model, MAP)) as out:
+            np.savez(out, pile=pile.key, points=points)
+        return pile.key, points
+
+    def save(self) -> None:
+        manifest = self._review.save()
+        self._model = manifest.model_id, manifest.precision
+
+    def table(self) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            self._review.write_table(path := Path(folder, "labels.csv"))
+            return path.read_bytes().decode()
+
+    def sort_into(self, folder: str, copy: bool) -> int:
+        return self._review.sort_into(folder, copy=copy)
+
+    def _open(self) -> None:
+        model, _, device, stated, verbose = self._order
+        manifest = read_manifest(model)
+        source = self._order.source()
+        self._review = Review(model, source, device=device, verbose=verbose, **vars(stated))
+        self._model = manifest.model_id, manifest.precision

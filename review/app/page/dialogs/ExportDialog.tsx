@@ -1,0 +1,73 @@
+import { FolderTree, Sheet } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { call, news } from "../connection";
+import { counted } from "../words";
+import { Dialog } from "./Dialog";
+import type { Done } from "./stack";
+
+async function download() {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([await call("table", {})], { type: "text/csv" }));
+  link.download = "labels.csv";
+  link.click();
+  return "Downloaded labels.csv.";
+}
+
+export function ExportDialog({ done }: { done: Done }) {
+  const [folder, setFolder] = useState(`${news().model}-sorted`);
+  const [copy, setCopy] = useState(false);
+  const [outcome, setOutcome] = useState({ text: "", kind: "" });
+  const isBusy = outcome.kind === "busy";
+
+  async function run(work: () => Promise<string>) {
+    if (isBusy) return;
+    setOutcome({ text: "Working…", kind: "busy" });
+    await work().then(
+      (text) => setOutcome({ text, kind: "done" }),
+      (error: Error) => setOutcome({ text: error.message, kind: "error" }),
+    );
+  }
+  function sort(event: Event) {
+    event.preventDefault();
+    run(async () => {
+      const sorted = await call("sort_into", { folder, copy });
+      return `Sorted ${counted(sorted.count)} into ${sorted.folder}`;
+    });
+  }
+  return (
+    <Dialog title="Export the labels" dismiss={done}>
+      <p>Checked {news().noun} have your answers, and the rest the model's best guess.</p>
+      <h3>As a table</h3>
+      <div class="row">
+        <p>One row a file. Those set aside have no label.</p>
+        <button type="button" onClick={() => run(download)}>
+          <Sheet size={16} /> Download CSV
+        </button>
+      </div>
+      <h3>As folders</h3>
+      <form onSubmit={sort}>
+        <label class="field">
+          A new or empty folder, on the computer that runs dcspc
+          <input
+            required
+            value={folder}
+            onInput={({ currentTarget }) => setFolder(currentTarget.value)}
+          />
+        </label>
+        <div class="row">
+          <label>
+            <input type="checkbox" checked={copy} onChange={() => setCopy(!copy)} /> Copies, not
+            links
+          </label>
+          <button type="submit">
+            <FolderTree size={16} /> Sort into folders
+          </button>
+        </div>
+        <p>The originals stay where they are. Those set aside are left out.</p>
+      </form>
+      <p role="status" class={`outcome ${outcome.kind}`}>
+        {outcome.text}
+      </p>
+    </Dialog>
+  );
+}

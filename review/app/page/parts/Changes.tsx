@@ -1,0 +1,15 @@
+import { Sparkles } from "lucide-preact";
+import { news } from "../connection";
+import { hrefOf } from "../route";
+import { counted } from "../words";
+
+/** What the last lesson has changed. */
+export function Changes() {
+  const { moved } = news();
+  if (!moved) return null;
+  return (
+    <a class="lesson" href={hrefOf("lists", "changes")}>
+      <Sparkles size={15} /> Your answers moved {counted(moved)}
+    </a>
+  );
+}

@@ -1,0 +1,45 @@
+import { useEffect } from "preact/hooks";
+import { call, news } from "../connection";
+import { Changes } from "../parts/Changes";
+import { Progress } from "../parts/Progress";
+import { hrefOf } from "../route";
+import { counted, number } from "../words";
+import { ClusterCard } from "./ClusterCard";
+
+export function ClustersScreen() {
+  const { clusters, aside, wouldMove } = news();
+  const total = (of: "size" | "checked") => clusters.reduce((sum, one) => sum + one[of], 0);
+  const steps = [
+    ["Name the clusters.", "Type below. Two with one name are one class.", ""],
+    ["Answer questions.", "The model learns most from a few screens of them.", "questions"],
+    ["Check and save.", "A random sample tells how right the labels are.", "check"],
+  ];
+  useEffect(() => {
+    if (wouldMove !== null) call("catch_up", {}).catch(() => null); // nothing is selected here
+  }, [wouldMove]);
+  return (
+    <div class="overview">
+      <div class="toolbar">
+        <h1>
+          {counted(total("size"))} in {counted(clusters.length, "clusters")}
+        </h1>
+        <Progress checked={total("checked")} size={total("size")} />
+        {aside > 0 && <a href={hrefOf("lists", "aside")}>{number(aside)} set aside</a>}
+        <span class="spacer" />
+        <Changes />
+      </div>
+      <ol class="steps">
+        {steps.map(([title, text, screen]) => (
+          <li key={title}>
+            {screen ? <a href={hrefOf(screen)}>{title}</a> : <b>{title}</b>} <span>{text}</span>
+          </li>
+        ))}
+      </ol>
+      <div class="cards">
+        {clusters.map((cluster) => (
+          <ClusterCard key={cluster.key} cluster={cluster} />
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,101 @@
+"""A `Review`'s changes, on one forecast. None waits for the learner."""
+
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+
+from ...core.answers.keys import Picture
+from ...core.answers.steps import Edit, Mark, Step
+from ...core.errors import InputError, ModelChangedError
+from ...core.model.model_folder import changing, read_manifest
+from ..spelling import Spelling
+from .forecast import Forecast
+from .standing import Standing
+from .tally import Tally
+
+
+class Board:
+    """Each is on disk when its call returns."""
+
+    def __init__(self, tally: Tally, forecast: Forecast) -> None:
+        self.tally, self.forecast, self.catalogue = tally, forecast, tally.catalogue
+        self._standing = Standing(tally, forecast)
+
+    @property
+    def standing(self) -> Standing:
+        if self._standing.version != self.tally.version:
+            self._standing = Standing(self.tally, self.forecast)
+        return self._standing
+
+    def answer(self, rows: Iterable[int], name: str, asked: Container[int] = ()) -> str:
+        """Returns the name as it is spelt here."""
+        if not (name := Spelling(self.names)(name, "The name")):
+            raise InputError("The name is empty. Give one.")
+        self._answer(dict.fromkeys(rows, name), asked)
+        return name
+
+    def accept(self, rows: Iterable[int], asked: Container[int] = ()) -> int | None:
+        """Each gets the name that it has now. If a cluster has none yet, returns that instead."""
+        clusters = {row: int(self.standing.cluster[row]) for row in rows}
+        unnamed = next((one for one in clusters.values() if not self.names[one]), None)
+        if unnamed is None:
+            self._answer({row: self.names[one] for row, one in clusters.items()}, asked)
+        return unnamed
+
+    def set_aside(self, rows: Iterable[int]) -> None:
+        is_aside = self.standing.is_aside
+        self._mark("aside", {row: None for row in rows if not is_aside[row]})
+
+    def take_back(self, rows: Iterable[int]) -> None:
+        is_open = self.standing.is_open
+        self._mark("answer", {row: None for row in rows if not is_open[row]})
+
+    def undo(self, again: bool = False) -> str | None:
+        action = self.tally.file.undo(self.catalogue.guess, again)
+        self.tally.refresh()
+        return action
+
+    @contextmanager
+    def regrouping(self) -> Iterator["Board"]:
+        """Groups are numbered for one first guess, and by one process at a time."""
+        with changing(model := self.tally.model):
+            if self.tally.file.guess_of(read_manifest(model).model_id) != self.catalogue.guess:
+                raise ModelChangedError(f"{model} has been trained anew. Wait for its clusters.")
+            self.tally.refresh()
+            yield self
+
+    @property
+    def groups(self) -> list[int | None]:
+        return self.standing.groups
+
+    @property
+    def names(self) -> list[str]:
+        return self.standing.names
+
+    @property
+    def free_number(self) -> int:
+        return max(self.tally.guess.names) + 1
+
+    def add(self, action: str, marks: list[Mark] | None = None, **edit: object) -> None:
+        step = Step(action, self.catalogue.guess, marks or [], Edit.model_validate(edit))
+        keys, pile = (one.picture.pixels for one in step.marks_with_codes), self.catalogue
+        self.tally.file.add(
+            step, {one: pile.codes[pile.rows_by_key[one]].tobytes() for one in keys}
+        )
+        self.tally.refresh()
+
+    def pictures_in(self, cluster: int) -> list[Picture]:
+        return [self.catalogue.pictures(row)[0] for row in self.standing.members(cluster)]
+
+    def _answer(self, names: dict[int, str], asked: Container[int]) -> None:
+        known, given = self.tally.names, self.tally.answers
+        new = {r: name for r, name in names.items() if given[r] < 0 or known[given[r]] != name}
+        self._mark("answer", dict(new), asked)
+
+    def _mark(self, action: str, names: dict[int, str | None], asked: Container[int] = ()) -> None:
+        marks = [
+            Mark(picture, name, row in asked)
+            for row, name in names.items()
+            for picture in self.catalogue.pictures(row)
+        ]
+        if marks:
+            self.add(action, marks)

@@ -1,0 +1,105 @@
+"""The answers file as arrays over one pile, so that a step or an undo counts in milliseconds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.answers.answers_file import AnswersFile
+from ...core.answers.book import checksum_after
+from ...core.answers.regrouped import Regrouping, regrouped
+from ...core.answers.steps import Step
+from ...core.model.model_folder import StrPath
+from .catalogue import Catalogue, Rows
+
+OPEN, ASIDE = -1, -2  # in place of an answer
+
+
+class _Digest(NamedTuple):
+    step: Step  # without its marks
+    rows: Rows
+    values: NDArray[np.int64]  # each row's answer, or the group that it has moved to
+    names: set[str]
+
+
+class Tally:
+    checksum: str  # as the book's
+    answers: NDArray[np.int64]  # by row: a place in `names`, OPEN or ASIDE
+    audit: Rows  # the latest draw
+    spoken: set[str]  # in a step that stands, of this pile or another
+    _steps: list[int]
+
+    def __init__(self, model: StrPath, catalogue: Catalogue) -> None:
+        self.model, self.catalogue, self.file = model, catalogue, AnswersFile(model)
+        self.names: list[str] = []  # all that have ever been an answer
+        self._places: dict[str, int] = {}
+        self._digests: dict[int, _Digest] = {}
+        self.version = 0
+        self._clear()
+        self._regroup()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Another process may have written too."""
+        if (live := self.file.live_steps()) == self._steps:
+            return
+        unread = [number for number in live if number not in self._digests]
+        self._digests.update(zip(unread, map(self._digest, self.file.steps(unread)), strict=True))
+        regroupings = len(self._regroupings)
+        if live[: len(self._steps)] != self._steps:
+            self._clear()
+            regroupings = -1
+        for number in live[len(self._steps) :]:
+            self._apply(number)
+        if len(self._regroupings) != regroupings:
+            self._regroup()
+        self._steps, self.version = live, self.version + 1
+
+    def renames_since(self, checksum: str) -> list[dict[str, str]]:
+        since = self._regroupings_at.get(checksum, len(self._regroupings))
+        return [one.edit.renames for one in self._regroupings[since:]]
+
+    def _clear(self) -> None:
+        self._steps = []
+        self._regroupings: list[Regrouping] = []
+        self._regroupings_at = {"": 0}
+        self.checksum, self.audit = "", np.zeros(0, np.int64)
+        self.answers, self.spoken = np.full(len(self.catalogue), OPEN), set()
+
+    def _apply(self, number: int) -> None:
+        (step, rows, values, names), guess = self._digests[number], self.catalogue.guess
+        if step.action == "audit":
+            self.audit = rows if step.guess == guess else self.audit
+            return
+        if step.answers_for(guess):
+            self.answers[rows] = values
+            self.spoken |= names
+        elif step.regroups(guess):
+            self._regroupings.append(Regrouping(step.edit, rows, values))
+        if renames := step.edit.renames:
+            self.spoken = {renames.get(name, name) for name in self.spoken}
+            places = [self._place(renames.get(name, name)) for name in self.names[:]]
+            self.answers = np.array([*places, ASIDE, OPEN])[self.answers]
+        self.checksum = checksum_after(self.checksum, number)
+        self._regroupings_at[self.checksum] = len(self._regroupings)
+
+    def _regroup(self) -> None:
+        pile = self.catalogue
+        self.guess = regrouped(pile.first_clusters, pile.first_names, self._regroupings)
+
+    def _digest(self, step: Step) -> _Digest:
+        found, rows = {}, self.catalogue.rows_by_key
+        blank = ASIDE if step.action == "aside" else OPEN
+        for (content, pixels, _), name, _, group, _ in step.marks:
+            value = group if group is not None else self._place(name) if name else blank
+            found[rows.get(content, -1)] = found[rows.get(pixels, -1)] = value
+        found.pop(-1, None)
+        names = {one.name for one in step.marks if one.name}
+        arrays = np.fromiter(found, np.int64), np.fromiter(found.values(), np.int64)
+        return _Digest(Step(step.action, step.guess, [], step.edit), *arrays, names)
+
+    def _place(self, name: str) -> int:
+        if name not in self._places:
+            self._places[name] = len(self.names)
+            self.names.append(name)
+        return self._places[name]
