@@ -5,24 +5,40 @@ FOLDERS := cli core export protos report review serve train
 GRPCIO_TOOLS := grpcio-tools==1.71.2
 PROTOC := .venv/protoc/bin/python -m grpc_tools.protoc -I dcspc/protos=protos
 
-.PHONY: demo test lint types check-protos protos
+PAGE := review/app/page
+
+.PHONY: demo test lint types check-protos protos check-page page
 
 demo: .venv/train-installed
 	$(BIN)/dcspc demo
 
 # The tests' networks are too small to share among threads, so the files run side by side.
-test: lint types check-protos
+test: lint types check-protos check-page
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: .venv/dev-installed
+lint: .venv/dev-installed $(PAGE)/node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	cd $(PAGE) && npx biome ci --error-on-warnings
 
 # mypy cannot follow an editable install, so it gets the package's layout as links.
-types: .venv/dev-installed
+types: .venv/dev-installed $(PAGE)/node_modules/installed
 	mkdir -p .mypy/dcspc
 	for folder in $(FOLDERS); do ln -sfn ../../$$folder .mypy/dcspc/$$folder; done
-	MYPYPATH=.mypy $(BIN)/mypy -p dcspc
+	MYPYPATH=.mypy $(BIN)/mypy -p dcspc --exclude /page/
+	cd $(PAGE) && npx tsc
+
+# The built page is committed, so that an install needs no Node.
+page: $(PAGE)/node_modules/installed
+	cd $(PAGE) && node build.js ../static
+
+check-page: $(PAGE)/node_modules/installed
+	cd $(PAGE) && node build.js $(CURDIR)/build/page
+	diff -rq build/page review/app/static || { echo "Run: make page"; exit 1; }
+
+$(PAGE)/node_modules/installed: $(PAGE)/package-lock.json
+	cd $(PAGE) && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 protos: build/stubs
 	cp build/stubs/dcspc/protos/* protos/

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from ..core.errors import InputError
-from .options import say
+from .options import say, suggest_review
 
 HELD_BACK_EVERY = 6
 MARKER = ".dcspc-demo"
@@ -27,20 +27,24 @@ def demo(
         raise InputError(f"{output} holds other files. Choose another folder with -o.")
     output.mkdir(parents=True, exist_ok=True)
     (output / MARKER).touch()
-    model, folder = output / "model", output / "images"
+    model, pile, folder = output / "model", output / "pile", output / "images"
 
     digits = load_digits()
     images = np.rint(digits.images * 255 / 16).astype(np.uint8)
     held_back = np.arange(len(images)) % HELD_BACK_EVERY == 0
-    files = [folder / str(digits.target[row]) / f"{row}.png" for row in np.flatnonzero(held_back)]
-    for file, image in zip(files, images[held_back], strict=True):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(file)
+    paths = [
+        (folder / str(digit) if is_held_back else pile) / f"{row}.png"
+        for row, (digit, is_held_back) in enumerate(zip(digits.target, held_back, strict=True))
+    ]
+    for path, image in zip(paths, images, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(path)
+    files = [paths[row] for row in np.flatnonzero(held_back)]
 
-    say(f"Clustering {np.sum(~held_back):,} handwritten digits, without their labels.")
-    train_model(AutoCluster(10), images[~held_back], model, replace=True, verbose=True)
+    say(f"Clustering the {np.sum(~held_back):,} handwritten digits in {pile}, without labels.")
+    train_model(AutoCluster(10), pile, model, replace=True, verbose=True)
     with Server(model, port=0) as server, Client(server.address) as client:
         say(f"\nLabelling {len(files)} held-back digits through grpc://{server.address}")
         clusters = client.label(files).cluster
     print(f"Held-back digits: {score(digits.target[held_back], clusters)}", flush=True)
-    say(f"\nTry next:\n  dcspc label {model} {folder} -o labels.csv\n  dcspc serve {model}")
+    suggest_review(model)

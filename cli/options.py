@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,6 +59,10 @@ TlsCa = Annotated[Path | None, Option(help="PEM certificate by which to trust th
 def say(text: object) -> None:
     """To standard error, so that results can go down a pipe."""
     print(text, file=sys.stderr, flush=True)
+
+
+def suggest_review(model: Path) -> None:
+    say(f"\nNext, name and check the clusters:\n  dcspc review {shlex.quote(str(model))}")
 
 
 def stated(value_range: str | None, bands: str | None, frame: str | None) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def report(
     token_file: options.TokenFile = None,
     tls_ca: options.TlsCa = None,
 ) -> None:
-    """Show the clusters in one HTML file, where they can be named."""
+    """Show the clusters in one HTML file, for sharing."""
     from ..core.model.training_record import read_record
     from ..report import check_report_path, write_report
 
@@ -37,5 +37,5 @@ def report(
         if options.is_server(model)
         else read_record(model, manifest).model_dump(exclude={"model_id"})
     )
-    write_report(output, source, labels, manifest, replace=replace, **found, **stated)
+    write_report(output, source, labels, manifest, model=model, replace=replace, **found, **stated)
     options.say(f"Report: {output}")

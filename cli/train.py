@@ -7,7 +7,7 @@ from typer import Option
 
 from ..core.allocator import reuse_huge_blocks
 from . import options
-from .options import say
+from .options import say, suggest_review
 
 METHOD_HELP = (
     "auto, or a published method: dcspc, kmeans, sae, cae, dec, idec, convdec, dcn, dkm, aspc, "
@@ -91,3 +91,4 @@ def train(
     except KeyboardInterrupt:
         say("Interrupted. The same command goes on from the last checkpoint.")
         raise
+    suggest_review(output)

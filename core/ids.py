@@ -24,3 +24,8 @@ def id_of(relative_path: str | bytes) -> str:
 def path_of(image_id: str) -> str:
     """The relative path that an id spells."""
     return os.fsdecode(unquote_to_bytes(image_id))
+
+
+def spelt(path: str | os.PathLike[str]) -> str:
+    """For people to read. Bytes that are not UTF-8 cannot be shown."""
+    return os.fsencode(path).decode(errors="replace")

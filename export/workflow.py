@@ -1,9 +1,9 @@
 """All that `dcspc train` does: from an estimator and its data to the model, report and table."""
 
+import dataclasses
 import logging
 import os
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ from .trial import check_exportable
 log = logging.getLogger("dcspc")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Training:
     manifest: Manifest
     quality: Quality
@@ -84,6 +84,7 @@ def train_model(
     ):
         fit = estimator.fit(source).fit_
     drawn = source.subset(fit.roster.rows)
+    drawn.opened_as = source.opened_as  # for the report's commands
     report = in_run_folder(folder, "report.html")
     with changing(folder):
         check_destination(folder, replace)  # another command may have been quicker
@@ -105,11 +106,12 @@ def train_model(
                 "verdict": fit.quality.verdict,
             }
             write_record(folder, TrainingRecord(model_id=manifest.model_id, **found))
-            write_report(report, drawn, labels, manifest, replace=True, **found)
+            write_report(report, drawn, labels, manifest, model=folder, replace=True, **found)
             # Last, since the old table may be the examples, which a resumed command reads again.
             outputs, inputs = fit.drawn_outputs(), _inputs(estimator, source)
             table = write_training_table(folder, manifest, outputs, labels.id, labels.error, inputs)
-    training = Training(manifest, fit.quality, matching, folder, table, report)
+    quality = dataclasses.replace(fit.quality, names=manifest.names)  # some may be new
+    training = Training(manifest, quality, matching, folder, table, report)
     progress.say(training)
     return training
 

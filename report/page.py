@@ -12,6 +12,7 @@ from jinja2 import Environment, StrictUndefined
 
 from ..core.errors import InputError
 from ..core.files import check_output, move_aside, replacing
+from ..core.ids import path_of, spelt
 from ..core.inputs.levels import ValueRange
 from ..core.inputs.reading import Bands, Stated
 from ..core.model.labels import Labels
@@ -20,6 +21,8 @@ from ..core.model.model_folder import StrPath
 from ..core.model.training_record import Curves
 from ..core.naming import LONGEST_NAME
 from ..core.sources.reader import Data, open_data
+from ..core.wording import counted
+from .paths import commands, path_shown
 from .selection import (
     closest_pairs,
     lay_out_map,
@@ -28,7 +31,7 @@ from .selection import (
     select_outliers,
     with_comparable_views,
 )
-from .thumbnails import thumbnails
+from .thumbnails import SIDE, SIDE_ON_THE_MAP, thumbnails
 
 SIGNATURE = b'<meta name="generator" content="dcspc">'
 LISTED_UNREADABLE = 200
@@ -50,6 +53,7 @@ def write_report(
     labels: Labels,
     manifest: Manifest,
     *,
+    model: StrPath | None = None,
     curves: Curves | None = None,
     separations: Sequence[float] = (),
     verdict: str = "",
@@ -58,7 +62,7 @@ def write_report(
     frame: int | str | None = None,
     replace: bool = False,
 ) -> None:
-    """`labels` are those of `images`, with embeddings. No encoder runs here."""
+    """`labels` are those of `images`, with embeddings. The page's commands name `model`."""
     check_report_path(path, replace)
     source = open_data(images)
     if labels.embedding is None or len(labels) != len(source):
@@ -67,18 +71,22 @@ def write_report(
     groups, outliers = select_groups(labels, manifest), select_outliers(labels)
     labels = with_comparable_views(labels, manifest)
     on_map = select_for_map(groups)
-    shown = [row for group in groups for row in group.typical + group.doubtful]
-    shown += outliers + [row for row, _ in on_map]
+    in_strips = [row for group in groups for row in group.typical + group.doubtful] + outliers
+    sides = {row: SIDE_ON_THE_MAP for row, _ in on_map} | dict.fromkeys(in_strips, SIDE)
+    items = source.take(shown := sorted(sides))
     with ThreadPoolExecutor(1) as beside:  # t-SNE leaves a core idle
-        making = beside.submit(thumbnails, source, shown, intake)
+        making = beside.submit(thumbnails, items, [sides[row] for row in shown], intake)
         points = lay_out_map(labels, on_map)
-    pictures = making.result()
-    unreadable = [(one, error) for one, error in zip(labels.id, labels.error, strict=True) if error]
+    pictures = {
+        row: [picture, path_shown(item, labels.id[row]), _caption(labels, row)]
+        for row, item, picture in zip(shown, items, making.result(), strict=True)
+    }
+    unreadable = [row for row, error in enumerate(labels.error) if error]
 
     files = resources.files(__package__)
     script = "".join(files.joinpath(name).read_text("utf-8") for name in ("page.js", "naming.js"))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["count"] = "{:,}".format
+    environment.filters.update(count="{:,}".format, counted=counted)
     page = environment.from_string(files.joinpath("page.html").read_text("utf-8")).render(
         style=files.joinpath("page.css").read_text("utf-8"),
         script=script,
@@ -98,10 +106,15 @@ def write_report(
         points=points,
         outliers=outliers,
         outlier_count=int(labels.outlier.sum()),
-        unreadable=unreadable[:LISTED_UNREADABLE],
+        unreadable=[
+            (spelt(path_of(labels.id[row])), labels.error[row])
+            for row in unreadable[:LISTED_UNREADABLE]
+        ],
         unreadable_count=len(unreadable),
         curves={name: _curve(losses) for name, losses in (curves or {}).items() if losses},
-        images={row: [picture, _caption(labels, row)] for row, picture in pictures.items()},
+        images=pictures,
+        sheet=intake.sheet,
+        **commands(model, source),
     )
     Path(path).parent.mkdir(parents=True, exist_ok=True)
 
@@ -115,8 +128,8 @@ def write_report(
 
 def _caption(labels: Labels, row: int) -> str:
     return (
-        f"{labels.id[row]}\ncluster {labels.cluster[row]}, confidence {labels.confidence[row]:.2f}"
-        f"\noutlier score {labels.outlier_score[row]:.2f}"
+        f"Cluster {labels.cluster[row]}, confidence {labels.confidence[row]:.2f}, "
+        f"outlier score {labels.outlier_score[row]:.2f}"
     )
 
 

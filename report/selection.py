@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
-from sklearn.metrics import euclidean_distances
+from sklearn.neighbors import NearestNeighbors
 
 from ..core.model.fusion import Codes, joined, views_in
 from ..core.model.labels import Labels
@@ -17,6 +17,7 @@ IN_ALL_STRIPS = 1200
 ON_MAP = 1200
 OUTLIERS = 48
 CLOSEST_PAIRS = 8
+COMPARED, NEIGHBOURS, TOUCHING = 2000, 3, 0.05
 
 Rows = NDArray[np.intp]
 
@@ -72,18 +73,24 @@ def select_outliers(labels: Labels) -> list[int]:
 
 
 def closest_pairs(labels: Labels, groups: list[Group]) -> list[tuple[int, int, float]]:
-    """Pairs of groups, with the gap between their means over their spread, smallest first."""
+    """Groups that touch, with the share of their members' nearest neighbours that cross over."""
     assert labels.embedding is not None
-    filled = [index for index, group in enumerate(groups) if len(group.rows) > 1]
-    if len(filled) < 2:
+    random, each = np.random.default_rng(0), max(20, COMPARED // len(groups))
+    drawn = {
+        index: random.permutation(group.rows)[:each]
+        for index, group in enumerate(groups)
+        if len(group.rows) > NEIGHBOURS
+    }
+    if len(drawn) < 2:
         return []
-    codes = [labels.embedding[groups[index].rows] for index in filled]
-    means = np.stack([one.mean(0) for one in codes])
-    spreads = np.sqrt([one.var(0).sum() for one in codes])
-    gaps = euclidean_distances(means) / (spreads[:, None] + spreads + 1e-9)
-    first, second = np.triu_indices(len(filled), 1)
-    order = np.argsort(gaps[first, second])[:CLOSEST_PAIRS]
-    return [(filled[first[i]], filled[second[i]], float(gaps[first[i], second[i]])) for i in order]
+    own = np.repeat(list(drawn), list(map(len, drawn.values())))
+    codes = labels.embedding[np.concatenate(list(drawn.values()))]
+    search = NearestNeighbors(n_neighbors=NEIGHBOURS, algorithm="brute").fit(codes)
+    links = np.zeros((len(groups), len(groups)))
+    np.add.at(links, (own[:, None], own[search.kneighbors(return_distance=False)]), 1)
+    shares = np.triu((links + links.T) / (links.sum(1) + links.sum(1)[:, None]).clip(1), 1)
+    pairs = [(int(a), int(b), float(shares[a, b])) for a, b in np.argwhere(shares >= TOUCHING)]
+    return sorted(pairs, key=lambda pair: -pair[2])[:CLOSEST_PAIRS]
 
 
 def select_for_map(groups: list[Group]) -> list[tuple[int, int]]:

@@ -18,7 +18,7 @@ MAY_IMPORT = {
     "protos": set(),
     "serve": {"core", "protos"},
     "report": {"core"},
-    "review": {"core", "train", "export", "serve"},
+    "review": {"core", "train", "export", "serve", "report"},
     "cli": {"core", "train", "export", "protos", "serve", "report", "review"},
 }
 # Within a folder. Each part may also use the folder's root files, which import no part.
@@ -48,6 +48,12 @@ PARTS = {
         "jobs": "",
         "client": "wire",
         "server": "wire local",
+    },
+    "review": {
+        "board": "",
+        "forecasting": "board",
+        "review": "board forecasting",
+        "app": "board review",
     },
 }
 MOST_FILES = 20
@@ -121,13 +127,18 @@ def test_clients_load_no_runtime():
     assert not loaded & {"torch", "onnxruntime"}
 
 
+def test_the_apps_first_screen_waits_for_no_learner():
+    assert not modules_after("from dcspc.review import ReviewApp") & {"torch", "sklearn", "scipy"}
+
+
 def test_help_loads_nothing_heavy():
     assert not modules_after("import dcspc.cli.main") & {"torch", "numpy", "onnxruntime", "grpc"}
 
 
 def test_the_wheel_holds_every_source_file(tmp_path):
     for folder in MAY_IMPORT:
-        copytree(ROOT / folder, tmp_path / folder, ignore=ignore_patterns("__pycache__"))
+        unshipped = ignore_patterns("__pycache__", "page")  # the app's comes built
+        copytree(ROOT / folder, tmp_path / folder, ignore=unshipped)
     sources = {
         f"dcspc/{path.relative_to(tmp_path)}" for path in tmp_path.rglob("*") if path.is_file()
     }

@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.ids import path_of
+from ...core.ids import path_of, spelt
 from .. import regrouping
-from .tab import Json, Tab, sections, spelt
+from .tab import Json, Tab, sections
 
 NEIGHBOURS = 12
 MOST_UNREADABLE = 1000  # that are listed

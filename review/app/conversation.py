@@ -10,10 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, validate_cal
 from starlette.concurrency import run_in_threadpool
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from ...core.ids import spelt
 from .calls import CALLS
 from .desk import Desk, explained
 from .errands import ERRANDS
-from .tab import Json, Tab, spelt
+from .tab import Json, Tab
 
 _QUICK = {one.__name__: one for one in CALLS}
 _SLOW = {one.__name__: one for one in ERRANDS}

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from ...core.errors import InputError
-from .tab import Json, Tab, sections, spelt
+from ...core.ids import spelt
+from .tab import Json, Tab, sections
 
 AUDITED = 60  # in one draw
 

@@ -1,14 +1,12 @@
 """One browser tab's view. It keeps its forecast until it asks, so nothing moves under a click."""
 
-import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.ids import path_of
+from ...core.ids import path_of, spelt
 from ..board.board import Board
 from ..board.catalogue import Rows
 from .desk import Desk
@@ -64,7 +62,7 @@ class Tab:
             "clusters": [
                 one._asdict()
                 | {"key": key, "title": self.title(one.id), "look": int(standing.classes[one.id])}
-                | {"covers": standing.members(one.id)[:COVERS].tolist()}
+                | {"covers": standing.typical(one.id, COVERS).tolist()}
                 for one, key in zip(standing.clusters, standing.keys, strict=True)
             ],
         }
@@ -117,8 +115,3 @@ def sections(found: Iterable[tuple[str, Rows | list[int]]]) -> list[Json]:
     return [
         {"title": title, "rows": np.asarray(rows).tolist()} for title, rows in found if len(rows)
     ]
-
-
-def spelt(path: str | Path) -> str:
-    """Bytes that are not UTF-8 cannot be sent as text."""
-    return os.fsencode(path).decode(errors="replace")

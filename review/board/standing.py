@@ -92,6 +92,12 @@ class Standing:
         rows, starts = self._by_cluster
         return rows[starts[cluster] : starts[cluster + 1]][:: -1 if doubtful_first else 1]
 
+    def typical(self, cluster: int, count: int) -> Rows:
+        """Of the surer half, the nearest to a centroid. An answer makes any stray look sure."""
+        rows = self.members(cluster)
+        rows = rows[: max(count, min(len(rows) // 2, 50 * count))]
+        return rows[np.argsort(self.forecast.outlier_score[rows], kind="stable")[:count]]
+
     def scores(self, row: int) -> list[tuple[int, float]]:
         """Its likeliest classes, each as one of its clusters."""
         found: dict[int, tuple[int, float]] = {}

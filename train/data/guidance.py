@@ -117,10 +117,6 @@ class Guidance:
             said.append(
                 f"{met:,} of {len(self.examples):,} examples are in a cluster of their name."
             )
-            if unnamed := [str(cluster) for cluster, name in enumerate(names) if not name]:
-                said.append(f"Clusters with no name: {', '.join(unnamed)}.")
-            if unused := [name for name in self.names if name not in names]:
-                said.append(f"Names with no cluster: {', '.join(unused)}.")
         if len(self.pairs):
             first, second = clusters[self.pairs.T]
             met = int(np.sum((first == second) == self.same))

@@ -42,6 +42,8 @@ class Quality:
     guided: str = ""  # how well the examples and pairs are met
     cluster_separations: list[float] = field(default_factory=list)
     are_few: bool = False  # too few for halves to say much
+    names: list[str] = field(default_factory=list)
+    names_of_examples: list[str] = field(default_factory=list)
 
     @property
     def least_separated(self) -> list[int]:
@@ -53,7 +55,8 @@ class Quality:
     def renumbered(self, old_ids: list[int]) -> "Quality":
         sizes = [self.cluster_sizes[old] for old in old_ids]
         separations = [self.cluster_separations[old] for old in old_ids]
-        return replace(self, cluster_sizes=sizes, cluster_separations=separations)
+        names = [self.names[old] for old in old_ids]
+        return replace(self, cluster_sizes=sizes, cluster_separations=separations, names=names)
 
     @property
     def has_structure(self) -> bool:
@@ -77,12 +80,17 @@ class Quality:
         sizes, each = self.cluster_sizes, self.cluster_separations
         weakest = ", ".join(f"{one} ({each[one]:.2f})" for one in self.least_separated)
         advice = f"Look first at cluster {weakest}: each may mix kinds, or share one with another."
+        unnamed = [str(cluster) for cluster, name in enumerate(self.names) if not name]
+        unused = [name for name in self.names_of_examples if name not in self.names]
         lines = [
             f"{len(sizes)} clusters of {min(sizes):,} to {max(sizes):,} {self.noun}. "
             + self.verdict,
             advice if weakest and self.has_structure else "",
             *(f"View {name}: {view}" for name, view in self.views.items()),
             self.guided,
+            f"Clusters with no name: {', '.join(unnamed)}."
+            * bool(unnamed and self.names_of_examples),
+            f"Names with no cluster: {', '.join(unused)}." * bool(unused),
         ]
         return "\n".join(filter(None, lines))
 
@@ -118,4 +126,6 @@ def judge(
         guidance.outcome(clusters, model.names),
         best.tolist(),
         different < FEWEST_TO_JUDGE * k,
+        list(model.names),
+        list(guidance.names),
     )

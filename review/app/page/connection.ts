@@ -7,6 +7,7 @@ const SILENCE_MS = 4000;
 
 export const latest = signal<News | null>(null);
 export const link = signal<"up" | "silent" | "gone">("up");
+export const connection = signal(0); // how many there have been
 export const trouble = signal("");
 
 interface Reply {
@@ -20,7 +21,6 @@ interface Reply {
 const waiting = new Map<number, (reply: Omit<Reply, "id">) => void>();
 let socket: WebSocket;
 let lastId = 0;
-let connections = 0;
 
 /** Nothing is drawn before the first. */
 export const news = () => latest.value as News;
@@ -40,8 +40,10 @@ export function call<Name extends keyof Calls>(name: Name, given: Calls[Name][0]
 
 export function connect() {
   socket = new WebSocket(new URL("socket", location.href.replace("http", "ws")));
-  connections++;
-  socket.onopen = poll;
+  socket.onopen = () => {
+    connection.value++;
+    poll();
+  };
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onclose = () => {
     link.value = "gone";
@@ -58,7 +60,7 @@ function receive(reply: Reply) {
     return location.reload();
   }
   batch(() => {
-    if (now) latest.value = { ...now, version: `${connections}.${now.version}` };
+    if (now) latest.value = { ...now, version: `${connection.value}.${now.version}` };
     trouble.value = reply.trouble ?? latest.value?.trouble ?? "";
     link.value = "up";
   });

@@ -21,7 +21,12 @@ export function Dialog({ title, kind, dismiss, onKeyDown, children }: Props) {
       aria-label={title}
       onClose={() => (dismiss ? dismiss() : dialog.current?.showModal())}
       onMouseDown={({ target }) => target === dialog.current && dismiss?.()}
-      onKeyDown={onKeyDown}
+      onKeyDown={(event) => {
+        if (event.key !== "Escape" || event.isComposing) return onKeyDown?.(event);
+        event.preventDefault(); // the browser would close it only later, and drop the next key
+        event.stopPropagation();
+        dismiss?.();
+      }}
     >
       <div class="sheet">
         <h2>

@@ -1,6 +1,9 @@
 import { Check, CircleSlash, FolderInput, RotateCcw, X, ZoomIn, ZoomOut } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import { notice } from "../notices";
 import { IconButton } from "../parts/IconButton";
+import { Lesson } from "../parts/Lesson";
 import { number } from "../words";
 import { changeZoom } from "./layout";
 
@@ -20,6 +23,9 @@ interface Props {
 }
 
 export function ActionBar({ count, hint, act, clear, children }: Props) {
+  useEffect(() => {
+    if (count && notice.peek()?.kind !== "error") notice.value = null; // it would hide the buttons
+  }, [count]);
   return (
     <footer class={count ? "actions has-selection" : "actions"}>
       {count ? (
@@ -44,10 +50,13 @@ export function ActionBar({ count, hint, act, clear, children }: Props) {
         <>
           <p class="hint">{hint}</p>
           {children ?? (
-            <span class="zoom">
-              <IconButton icon={ZoomOut} label="Smaller" hint="-" act={() => changeZoom(-1)} />
-              <IconButton icon={ZoomIn} label="Larger" hint="+" act={() => changeZoom(1)} />
-            </span>
+            <>
+              <Lesson />
+              <span class="zoom">
+                <IconButton icon={ZoomOut} label="Smaller" hint="-" act={() => changeZoom(-1)} />
+                <IconButton icon={ZoomIn} label="Larger" hint="+" act={() => changeZoom(1)} />
+              </span>
+            </>
           )}
         </>
       )}

@@ -108,12 +108,11 @@ export function MapView({ points, clusters, lassoed, onLasso }: Props) {
       <svg class="loop" aria-hidden="true">
         <polygon points={loop.join(" ")} />
       </svg>
+      {!lassoed.length && <Lesson />}
       <div class="toolbar">
         <Choice label="A drag" options={TOOLS} value={isPanning} choose={setPanning} />
         <Choice label="Show" options={MARKS} value={hasPictures} choose={setHasPictures} />
-        <span class="spacer">
-          <Lesson />
-        </span>
+        <span class="spacer" />
         <span class="pair">
           <IconButton icon={ZoomOut} label="Zoom out" hint="-" act={moves["-"]} />
           <IconButton icon={ZoomIn} label="Zoom in" hint="+" act={moves["+"]} />

@@ -9,7 +9,8 @@ export function Changes() {
   if (!moved) return null;
   return (
     <a class="lesson" href={hrefOf("lists", "changes")}>
-      <Sparkles size={15} /> Your answers moved {counted(moved)}
+      <Sparkles size={15} /> <span class="if-wide">The model has learned:</span> {counted(moved)}{" "}
+      moved
     </a>
   );
 }

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { news } from "../connection";
+import { connection, link, news } from "../connection";
 
 export const addressOf = (row: number, size = "small") => `pictures/${news().pile}/${size}/${row}`;
 
@@ -12,12 +12,14 @@ interface Props {
 /** Give it its row as the key. */
 export function Picture({ row, size, isLazy }: Props) {
   const image = useRef<HTMLImageElement>(null);
-  const [hasFailed, setFailed] = useState(false);
+  const [failedIn, setFailedIn] = useState(0); // a connection, so that the next one tries again
   useLayoutEffect(() => {
     const own = image.current;
     return () => own?.removeAttribute("src"); // or a fast scroll leaves a long queue behind it
   }, []);
-  if (hasFailed) return <span class="picture missing">Changed or gone</span>;
+  if (failedIn && failedIn === connection.value) {
+    return <span class="picture missing">{link.value === "up" && "File changed or gone"}</span>;
+  }
   return (
     <img
       ref={image}
@@ -26,7 +28,7 @@ export function Picture({ row, size, isLazy }: Props) {
       src={addressOf(row, size)}
       alt=""
       draggable={false}
-      onError={() => setFailed(true)}
+      onError={() => setFailedIn(connection.value)}
     />
   );
 }

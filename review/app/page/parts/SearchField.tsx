@@ -20,7 +20,7 @@ export function SearchField() {
         ref={field}
         type="search"
         aria-label="Find a file"
-        placeholder="Find a file"
+        placeholder="Find"
         onKeyDown={onKeyDown}
       />
     </label>

@@ -8,7 +8,6 @@ import { attempt, tell } from "../notices";
 import { Choice } from "../parts/Choice";
 import { Empty } from "../parts/Empty";
 import { IconButton } from "../parts/IconButton";
-import { Lesson } from "../parts/Lesson";
 import { NameField } from "../parts/NameField";
 import { Progress } from "../parts/Progress";
 import type { Cluster, Shown } from "../protocol";
@@ -79,27 +78,27 @@ export function ClusterScreen({ clusterKey }: { clusterKey: string }) {
           <IconButton icon={ChevronRight} label="Next cluster" hint="]" act={() => step(1)} />
         </span>
         <Progress checked={cluster.checked} size={cluster.size} />
-        <span class="spacer">
-          <Lesson />
-        </span>
+        <span class="spacer" />
         <Choice label="Show" options={FILTERS} value={shown} choose={setShown} />
         <Choice label="Order" options={ORDERS} value={doubtfulFirst} choose={setDoubtfulFirst} />
         <span class="pair">
           <button
             type="button"
-            title="X"
+            aria-label="Split"
+            title="Split (X)"
             disabled={cluster.size < 2}
             onClick={() => split(cluster)}
           >
-            <Split size={16} /> Split
+            <Split size={16} /> <span class="if-wide">Split</span>
           </button>
           <button
             type="button"
-            title="G"
+            aria-label="Merge"
+            title="Merge (G)"
             disabled={clusters.length < 2}
             onClick={() => merge(cluster)}
           >
-            <Merge size={16} /> Merge
+            <Merge size={16} /> <span class="if-wide">Merge</span>
           </button>
         </span>
       </div>

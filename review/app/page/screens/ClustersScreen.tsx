@@ -10,9 +10,9 @@ export function ClustersScreen() {
   const { clusters, aside, wouldMove } = news();
   const total = (of: "size" | "checked") => clusters.reduce((sum, one) => sum + one[of], 0);
   const steps = [
-    ["Name the clusters.", "Type below. Two with one name are one class.", ""],
-    ["Answer questions.", "The model learns most from a few screens of them.", "questions"],
-    ["Check and save.", "A random sample tells how right the labels are.", "check"],
+    ["Name the clusters.", "Two with one name are one class.", ""],
+    ["Answer questions.", "A few screens teach the model most.", "questions"],
+    ["Check and save.", "A sample tells how right it is.", "check"],
   ];
   useEffect(() => {
     if (wouldMove !== null) call("catch_up", {}).catch(() => null); // nothing is selected here
