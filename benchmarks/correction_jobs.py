@@ -27,14 +27,14 @@ PLACE = WORK / "corrections"
 ROUND, ROUNDS, WRONG, AUDITED, NEWCOMERS = (8, 6, 2, 10, 5) if TINY else (20, 6, 6, 40, 30)
 
 
-def _drawn(data, set_name, limit, seed):
+def drawn(data, set_name, limit, seed):
     use_store(Path(set_name).name)
     samples, classes = shuffled(data, set_name, seed)
     return samples[:limit], np.char.add("class ", classes[:limit].astype(str))
 
 
 @contextmanager
-def _first_guess(name, samples, truth, seed):
+def first_guess(name, samples, truth, seed):
     """Gives a function that makes a fresh copy of the model."""
     (place := PLACE / name).mkdir(parents=True, exist_ok=True)
     estimator = new_estimator("auto", len(set(truth)), random_state=seed, run_dir=place)
@@ -58,9 +58,9 @@ def _ask(review, told, rows_of, count=ROUND, audit=False):
 
 
 def answers(data, name, set_name, limit, seed):
-    samples, truth = _drawn(data, set_name, limit, seed)
+    samples, truth = drawn(data, set_name, limit, seed)
     random = np.random.default_rng(seed)
-    with _first_guess(name, samples, truth, seed) as copy:
+    with first_guess(name, samples, truth, seed) as copy:
         first = Labeler(model := copy("asked"), "cpu").label(samples, embeddings=True)
         rows_of, review = {one: row for row, one in enumerate(first.id)}, Review(model, samples)
         found, is_other = {"first": score(truth, first.cluster).acc}, np.ones(len(truth), bool)
@@ -134,11 +134,11 @@ def _corrected(model, samples, truth, first, random):
 
 def newcomers(data, name, set_name, limit, seed):
     """The new folder also has the tenth of the old kinds that training has not seen."""
-    samples, truth = _drawn(data, set_name, limit, seed)
+    samples, truth = drawn(data, set_name, limit, seed)
     is_odd = truth == np.random.default_rng(seed).choice(np.unique(truth))
     later, old = np.split(np.flatnonzero(~is_odd), [np.sum(~is_odd) // 10])
     new = np.r_[later, np.flatnonzero(is_odd)[:NEWCOMERS]]
-    with _first_guess(name, samples[old], truth[old], seed) as copy:
+    with first_guess(name, samples[old], truth[old], seed) as copy:
         review = Review(model := copy("grown"), samples[np.r_[old, new]])
         odd = set(np.array(review.labels().id)[is_odd[np.r_[old, new]]])
         asked, labeler = odd & set(review.next(20)), Labeler(model, "cpu")
@@ -151,17 +151,23 @@ def newcomers(data, name, set_name, limit, seed):
         }
 
 
-def speed(data, size):
-    """In a process of its own, on both cores. The vectors are as long as DINOv2's embeddings."""
+def long_vectors(data, size):
+    """MNIST's digits and their classes, as vectors that are as long as DINOv2's embeddings."""
     random, (images, classes) = np.random.default_rng(0), load(data, "mnist")
     rows = np.arange(size) % len(images)
     pixels = np.float32(images[rows].reshape(size, -1))
     vectors = pixels @ random.standard_normal((pixels.shape[1], 384), np.float32)
     vectors += 0.1 * vectors.std() * random.standard_normal(vectors.shape, np.float32)
+    return vectors, classes[rows]
+
+
+def speed(data, size):
+    """In a process of its own, on both cores."""
+    vectors, classes = long_vectors(data, size)
     PLACE.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=PLACE) as scratch:
         np.save(Path(scratch, "vectors.npy"), vectors)
-        np.save(Path(scratch, "classes.npy"), classes[rows])
+        np.save(Path(scratch, "classes.npy"), classes)
         estimator = new_estimator("kmeans", 10, max_images=5000)
         train_model(estimator, Path(scratch, "vectors.npy"), Path(scratch, "model"))
         if TINY:

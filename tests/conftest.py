@@ -14,6 +14,7 @@ import pytest
 import tifffile
 from hypothesis import settings
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 
 from dcspc.core.inputs.images import Preparation
@@ -241,6 +242,19 @@ def serving(launch):
     for process in processes:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module, since its event loop would be in the way of the clients' tests."""
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        # Chromium would otherwise look up its maker's hosts when it starts.
+        yield playwright.chromium.launch(
+            executable_path=chromium,
+            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        )
 
 
 @pytest.fixture(scope="session")

@@ -21,12 +21,13 @@ LAST_WORDS = {
     "piles": "| k = 10 |",
     "reading": "| In threes |",
     "reuse": "| report |",
+    "review_app": "| Process MB |",
     "serving": "The Client beside bare onnxruntime",
     "soak": "exit code 0",
     "training_speed": "| Ratio |",
     "whole_path": "Through the server: ACC",
 }
-OPTIONS = {name: ["--seeds", "0"] for name in ("reading", "piles", "corrections")}
+OPTIONS = {name: ["--seeds", "0"] for name in ("reading", "piles", "corrections", "review_app")}
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,8 @@ def test_no_script_is_left_out():
 def test_a_script_runs_to_its_end(script, data, monkeypatch, capsys):
     if script == "serving" and not shutil.which("h2load"):
         pytest.skip("needs h2load")
+    if script == "review_app" and not shutil.which("chromium"):
+        pytest.skip("needs chromium")
     monkeypatch.setattr(sys, "argv", [script, str(data), *OPTIONS.get(script, [])])
     import_module(script).main()
     assert LAST_WORDS[script] in capsys.readouterr().out

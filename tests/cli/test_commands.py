@@ -130,8 +130,10 @@ def test_training_goes_on_after_kill_9(launch, dcspc, folder, tmp_path):
 
 
 def test_the_demo(dcspc, tmp_path):
-    code, printed, _ = dcspc("demo")
+    code, printed, said = dcspc("demo")
     assert code == 0
+    assert said.endswith("dcspc review demo/model\n")
+    assert "\n1.png," in (tmp_path / "demo/model.run/labels.csv").read_text()
     assert float(printed.split("ACC ")[1].split()[0]) > 0.85
     assert dcspc("evaluate", "demo/model", "demo/images")[1] in printed
     assert "CPUExecutionProvider" in dcspc("doctor", "demo/model", "--device", "cpu")[1]

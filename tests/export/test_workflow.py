@@ -1,5 +1,6 @@
 import csv
 
+import numpy as np
 import pytest
 
 from dcspc.core.errors import InputError, ModelError
@@ -29,3 +30,14 @@ def test_one_call_does_what_the_command_does(quick, folder, tmp_path, capsys):
     second = train_model(other, folder, model, replace=True, verbose=True)
     assert (second.matching.kept, second.manifest.names) == (3, [*"abc"])
     assert str(second) in capsys.readouterr().err
+
+
+def test_the_summary_knows_the_names_that_carry_over(quick, digits, tmp_path):
+    images, classes = digits
+    examples = {int(np.flatnonzero(classes == 0)[0]): "zero"}
+    first = train_model(quick(examples=examples), images, tmp_path / "model")
+    unnamed = [at for at, name in enumerate(first.manifest.names) if not name]
+    assert "Clusters with no name: {}, {}.".format(*unnamed) in str(first)
+    name_clusters(tmp_path / "model", {unnamed[0]: "other"})
+    second = train_model(quick(examples=examples), images, tmp_path / "model", replace=True)
+    assert f"Clusters with no name: {unnamed[1]}." in str(second)

@@ -1,26 +1,15 @@
-import shutil
+import shlex
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from dcspc.core.errors import InputError
 from dcspc.core.naming import name_clusters
+from dcspc.export import export_model
 from dcspc.report import thumbnails, write_report
 from dcspc.serve import Labeler
 
 MARKUP = "<img src=x onerror=alert(1)>\"'<script>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        # Chromium would otherwise look up its maker's hosts when it starts.
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
-        )
 
 
 @pytest.fixture
@@ -31,7 +20,7 @@ def show(browser, tmp_path):
         page.on(event, lambda found: trouble.append(found))
     page.on("request", lambda one: one.url.endswith("report.html") or trouble.append(one.url))
 
-    def open_report(model, data, **options):
+    def open_report(model, data, /, **options):
         labeler = Labeler(model)
         labels = labeler.label(data, embeddings=True)
         write_report(tmp_path / "report.html", data, labels, labeler.manifest, **options)
@@ -55,7 +44,7 @@ def test_the_page_shows_everything(show, model, images, expected):
     assert sizes == list(map(str, np.bincount(expected.cluster)))
     assert page.locator("#groups img").count() == 3 * 24
     assert page.evaluate("[...document.querySelectorAll('main img')].every(i => i.naturalWidth)")
-    assert page.locator("#closest tr").count() == 3
+    assert "No two clusters touch" in page.inner_text("#closest")
     assert page.locator("#outliers img").count() == expected.outlier.sum()
     assert "empty file" in page.inner_text("#unreadable")
     assert "Separation 0.25" in page.inner_text("#group-1")
@@ -137,8 +126,40 @@ def test_markup_in_names_stays_text(show, own_model, images, encode, tmp_path):
     assert page.locator("input").first.input_value() == f"{MARKUP}</script>"
 
 
+def test_a_picture_enlarges_by_keys_and_its_path_is_as_on_disk(
+    show, model, images, encode, tmp_path
+):
+    (pile := tmp_path / "my pile").mkdir()
+    (file := pile / "=100%25.png").write_bytes(encode(images[0]))
+    page = show(model, pile, model=model)
+    assert page.inner_text("h1") == "1 image in 3 groups"
+    command = shlex.split(page.locator("#acting code").first.inner_text())
+    assert command == ["dcspc", "review", str(model), str(pile)]
+    page.set_viewport_size({"width": 360, "height": 640})
+    assert page.locator("#groups img").bounding_box()["width"] >= 70
+    page.locator("#groups button").press("Enter")
+    assert page.locator("#enlarged img").bounding_box()["width"] > 250
+    assert page.inner_text("#enlarged code") == str(file)
+
+
+def test_a_shared_page_leaves_out_the_home_folder(show, own_model, images, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    page = show(own_model, images[:20], model=own_model)
+    assert "dcspc name ~/model names.json" in page.inner_text("#acting")
+    assert str(tmp_path) not in page.content()
+
+
+def test_only_clusters_that_touch_are_called_close(show, quick, images, tmp_path):
+    export_model(quick("kmeans", 6).fit(images), tmp_path / "fine")
+    assert 0 < show(tmp_path / "fine", images).locator("#closest tr").count() < 8
+
+
 def test_a_page_of_only_unreadable_files(show, model):
-    assert "0 images" in show(model, [b"", b"x"]).inner_text("h1")
+    page = show(model, [b""] * 201, model=model)
+    assert "0 images" in page.inner_text("h1")
+    assert f"1 more. For a table with all of them: dcspc label {model}" in page.inner_text(
+        "#unreadable"
+    )
 
 
 def test_thumbnails_shrink_to_the_size_limit(labeler, tmp_path, monkeypatch):
