@@ -39,15 +39,16 @@ def speed(data):
         with new_page() as page:
             with review_speed.reviewing(page, model, pile) as cold:
                 times = review_speed.actions(page)
-                memory = review_speed.scrolling(page) if pile.is_dir() else []
+                address = page.url.partition("#")[0]
+                page.goto("about:blank")
+                memory = review_speed.scrolling(address) if pile.is_dir() else []
             warm = review_speed.starts(page, model, pile)
         starts = [f"{one:.2f}" for one in (cold, np.median(warm), max(warm))]
         print_table(["Seconds", "Cold start", "Warm start", "Slowest"], [[title, *starts]])
         rows = [[name, round(np.median(one)), round(max(one))] for name, one in times.items()]
         print_table([title, "Median ms", "Slowest"], rows)
         if memory:
-            rows = [[fifth, *one] for fifth, one in enumerate(memory, 1)]
-            print_table(["Fifths scrolled", "Heap MB", "Nodes", "Process MB"], rows)
+            print_table(["Images seen", "Heap MB", "Nodes", "Process MB"], memory)
 
 
 def main():

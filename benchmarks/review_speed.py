@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import psutil
+from browser import bare_page
 from common import DCSPC, TINY, WORK, as_pngs, brief_options, dcspc, load
 from correction_jobs import long_vectors
 
@@ -19,7 +19,16 @@ ALL_DRAWN = """() => {
     const inView = [...document.images].filter(i => i.getBoundingClientRect().top < innerHeight);
     return inView.length && inView.every(one => one.naturalWidth);
 }"""
-SCROLL = "(grid, top) => new Promise(go => { grid.scrollTop = top; requestAnimationFrame(go) })"
+# A screen at a time, each until its pictures are there. Gives how many have been seen.
+SCROLL = """async share => {
+    const grid = document.querySelector('.grid'), frame = () => new Promise(requestAnimationFrame);
+    while (grid.scrollTop + 1 < share * (grid.scrollHeight - grid.clientHeight)) {
+        grid.scrollTop += grid.clientHeight;
+        await frame();
+        do await frame(); while (![...document.images].every(one => one.naturalWidth));
+    }
+    return 1 + Math.max(...[...document.querySelectorAll('.tile')].map(one => one.dataset.row));
+}"""
 # From the key or click to the frame in which both the counts and the grid have changed.
 STOPWATCH = """parts => {
     const look = () => parts.map(part => [...document.querySelectorAll(part)].map(
@@ -76,7 +85,7 @@ def starts(page, model, pile):
 
 
 def actions(page):
-    """Milliseconds by action. It leaves most of the pile checked, so a second run has that."""
+    """Milliseconds by action. Each round checks a cluster, so the last have the most answers."""
     times, keys = defaultdict(list), page.keyboard
 
     def timed(title, key, *parts):
@@ -120,28 +129,12 @@ def actions(page):
     return times
 
 
-def scrolling(page):
-    """After each fifth of a grid of the whole pile: its heap in MB, its nodes and its process."""
-    tools, found = page.context.new_cdp_session(page), []
-    tools.send("Performance.enable")
-    page.get_by_label("Find a file").fill(".png")
-    page.keyboard.press("Enter")
-    page.wait_for_selector(".tile")
-    grid = page.locator(".grid")
-    height, screen = grid.evaluate("one => [one.scrollHeight, one.clientHeight]")
-    for part in np.array_split(np.arange(0, height, screen), 1 if TINY else 5):
-        for top in part.tolist():
-            grid.evaluate(SCROLL, top)
-            page.wait_for_function(ALL_DRAWN)
-        tools.send("HeapProfiler.collectGarbage")
-        metrics = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
-        found.append(
-            [round(metrics["JSHeapUsedSize"] / 2**20, 1), metrics["Nodes"], _renderer_mb()]
-        )
-    return found
-
-
-def _renderer_mb():
-    children = psutil.Process().children(recursive=True)
-    renderers = [one for one in children if "--type=renderer" in " ".join(one.cmdline())]
-    return max(one.memory_info().rss for one in renderers) // 2**20
+def scrolling(address):
+    """The memory after each fifth of a grid of the whole pile."""
+    with bare_page(f"{address}#search=.png") as page:
+        while not page.evaluate("!!document.querySelector('.tile')"):
+            time.sleep(0.05)
+        found = []
+        for fifth in range(1, 2 if TINY else 6):
+            found.append([page.evaluate(f"({SCROLL})({fifth / 5})"), *page.memory()])
+        return found

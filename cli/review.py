@@ -36,6 +36,7 @@ def review(
             signal.signal(number, lambda *_: stopping.set())
         sys.setswitchinterval(0.001)  # SQLite gives up the GIL at each row, and waits for it
         gc.freeze()
+        gc.set_threshold(100_000)  # accepting a whole cluster makes that many objects
         say(f"Review at {app.address}")
         if "SSH_CONNECTION" in os.environ:
             say(f"On your own computer, first run: ssh -N -L {app.port}:127.0.0.1:{app.port} HOST")

@@ -61,19 +61,24 @@ class AnswersFile:
                 ]
                 yield Step(action, guess, marks, Edit.model_validate_json(edit))
 
-    def add(self, step: Step, codes: Mapping[bytes, bytes]) -> None:
-        """`codes` are embeddings by pixel key, so that a mark counts even without its picture."""
+    def add(self, step: Step, codes: Mapping[bytes, bytes]) -> int:
+        """Returns its number. `codes`, by pixel key, let a mark count even without its picture."""
         with self._opened(writing=True) as file:
             if step.action != "audit":  # what was undone before it cannot be redone
                 file.execute("UPDATE steps SET undone = 2 WHERE undone = 1")
             facts = time.time(), step.action, step.guess, step.edit.model_dump_json()
             number = file.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, 0)", facts).lastrowid
             rows = (
-                (number, place, *one.picture, one.name, one.asked, one.group)
-                for place, one in enumerate(step.marks)
+                (number, place, *picture, name, +asked, group)  # a bool is slow to bind
+                for place, (picture, name, asked, group, _) in enumerate(step.marks)
             )
             file.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
             _add_codes(file, step.guess, codes)
+        return number or 0
+
+    def add_codes(self, guess: str, codes: Mapping[bytes, bytes]) -> None:
+        with self._opened(writing=True) as file:
+            _add_codes(file, guess, codes)
 
     def undo(self, guess: str, again: bool = False) -> str | None:
         """The last step's action, if there is one. `again` brings back the last undone instead."""

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from ..decoding.arrays import as_batch, as_rows, with_band_axis
 from ..errors import InputError, first_line
-from ..inputs.images import Item, Sample
-from .source import Chunk, MemorySource, Source, identity_of, row_ids
+from .source import Chunk, Index, MemorySource, Source, identity_of, row_ids
 
 
 class ArraySource(Source):
@@ -50,13 +49,10 @@ class ArraySource(Source):
                 images = self._as_stated(images.reshape(count, *self._shape[1:]))
                 yield Chunk(row_ids(first, count), as_rows(images))
 
-    def by_row(self) -> Callable[[int], Item | Sample]:
+    def index(self) -> Index:
         if _is_archive(self.path) or self._fortran_order:
-            return super().by_row()
-        return lambda row: next(self.chunks(1, row)).items[0]
-
-    def ids(self) -> list[str]:
-        return row_ids(0, len(self))
+            return super().index()
+        return Index(row_ids(0, len(self)), lambda row: next(self.chunks(1, row)).items[0])
 
     def fingerprint(self) -> str:
         return identity_of(self.path).hex()

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,11 @@ _FIRST_IDS = list(map(str, range(1024)))
 class Chunk:
     ids: list[str]
     items: Items
+
+
+class Index(NamedTuple):
+    ids: list[str]
+    item: Callable[[int], Item | Sample]  # at a row
 
 
 class Source(ABC):
@@ -102,10 +107,11 @@ class Source(ABC):
     def take(self, rows: Sequence[int]) -> list[Any]:
         return [item for chunk in self.subset(rows).chunks(1024) for item in chunk.items]
 
-    def by_row(self) -> Callable[[int], Item | Sample]:
+    def index(self) -> Index:
         """For reading in any order. It holds in memory all that is not a file of its own."""
-        parts = [chunk.items for chunk in self.chunks(1024)]
-        return lambda row: parts[row // 1024][row % 1024]
+        chunks = list(self.chunks(1024))
+        ids = [one for chunk in chunks for one in chunk.ids]
+        return Index(ids, lambda row: chunks[row // 1024].items[row % 1024])
 
     def ids(self) -> list[str]:
         return [one for chunk in self.chunks(4096) for one in chunk.ids]

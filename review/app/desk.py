@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...core.answers.answers_file import AnswersFile
@@ -40,7 +41,11 @@ class Desk:
         self.manifest = read_manifest(order.model)
         self.asked: set[tuple[str, int]] = set()  # piles' keys and rows
         self.is_learning, self.trouble = False, ""
-        self._source, self._learning, self._ended = source, threading.Lock(), threading.Event()
+        self._index, self._learning, self._ended = (
+            source.index(),
+            threading.Lock(),
+            threading.Event(),
+        )
         self._learned: tuple[str, str] | None = None  # the stamp that this run last learned
 
     def open(self) -> None:
@@ -54,7 +59,7 @@ class Desk:
             and forecast
             and saved
             and (catalogue.key, catalogue.guess) == (forecast.pile, saved[0].guess)
-            and catalogue.ids == self._source.ids()
+            and catalogue.ids == self._index.ids
         ):
             self._take(catalogue, forecast)
         else:
@@ -65,6 +70,7 @@ class Desk:
     def close(self) -> None:
         self._ended.set()
         self.remote.close()
+        self._write_all_codes()
 
     def stamp(self) -> tuple[str, str]:
         """Of the answers and the model, as they are on disk."""
@@ -95,19 +101,27 @@ class Desk:
         if catalogue is None:
             self.latest = self.latest._replace(forecast=forecast)
             return
-        if catalogue.ids != self._source.ids():
-            self._source = self.order.source()
-            if catalogue.ids != self._source.ids():
+        if catalogue.ids != self._index.ids:
+            self._index = self.order.source().index()
+            if catalogue.ids != self._index.ids:
                 raise InputError("The pile's files keep changing. Review it when they are settled.")
         intake = read_manifest(self.order.model).intake(self.order.stated)
-        pictures = Pictures(catalogue, self._source, intake)
+        pictures = Pictures(catalogue, self._index, intake)
+        self._write_all_codes()
         self.latest = Latest(Tally(self.order.model, catalogue), pictures, forecast)
+
+    def _write_all_codes(self) -> None:
+        with self.lock, suppress(InputError):  # a save writes them too
+            while hasattr(self, "latest") and self.latest.tally.write_codes():
+                pass
 
     def _keep_up(self) -> None:
         seen, since, failed = None, 0.0, None
         self._ended.wait(HEAD_START)
         while not self._ended.wait(LOOK_EVERY):
             try:
+                with self.lock:
+                    self.latest.tally.write_codes()
                 if (stamp := self.stamp()) != seen:
                     seen, since = stamp, time.monotonic()
                 elif stamp != failed and time.monotonic() - since > PAUSE:

@@ -8,7 +8,7 @@ from ...core.answers.keys import content_key
 from ...core.decoding.memory import one_image
 from ...core.errors import ImageError
 from ...core.inputs.intake import Intake
-from ...core.sources.source import Source
+from ...core.sources.source import Index
 from ..board.catalogue import Catalogue
 
 SIDES = {"small": 224, "large": 1200}  # a tile on a dense screen, and an enlargement
@@ -18,10 +18,10 @@ REMEMBERED = 4096  # small ones
 
 
 class Pictures:
-    """`source` has the catalogue's ids."""
+    """`index` has the catalogue's ids."""
 
-    def __init__(self, catalogue: Catalogue, source: Source, intake: Intake) -> None:
-        self.catalogue, self.intake, self._item = catalogue, intake, source.by_row()
+    def __init__(self, catalogue: Catalogue, index: Index, intake: Intake) -> None:
+        self.catalogue, self.intake, self._item = catalogue, intake, index.item
         self._remembered = lru_cache(REMEMBERED)(self._made)
 
     def picture(self, row: int, size: str) -> tuple[bytes, str]:

@@ -4,9 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from anyio import CapacityLimiter, to_thread
+from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Mount, Route, Router, WebSocketRoute
+from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
@@ -39,4 +40,4 @@ def application(desk: Desk, token: str) -> ASGIApp:
         Route("/pictures/{pile}/{size}/{row:int}", picture),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
-    return Guard(Router([Mount(f"/{token}", routes=routes)]), token)
+    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token)

@@ -90,10 +90,10 @@ class Tab:
             "runnerUp": standing.keys[others[0]] if others else None,
         }
 
-    def checked(self, rows: Iterable[int]) -> list[int]:
-        if not all(0 <= row < len(self.board.catalogue) for row in rows):
+    def checked(self, rows: list[int]) -> list[int]:
+        if rows and not 0 <= min(rows) <= max(rows) < len(self.board.catalogue):
             raise InputError("The pile has no such sample. Reload the page.")
-        return list(rows)
+        return rows
 
     def asked(self) -> set[int]:
         own = (row for pile, row in self.desk.asked if pile == self.board.catalogue.key)

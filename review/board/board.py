@@ -33,12 +33,12 @@ class Board:
         self._answer(dict.fromkeys(rows, name), asked)
         return name
 
-    def accept(self, rows: Iterable[int], asked: Container[int] = ()) -> int | None:
+    def accept(self, rows: list[int], asked: Container[int] = ()) -> int | None:
         """Each gets the name that it has now. If a cluster has none yet, returns that instead."""
-        clusters = {row: int(self.standing.cluster[row]) for row in rows}
-        unnamed = next((one for one in clusters.values() if not self.names[one]), None)
+        clusters, names = self.standing.cluster[rows].tolist(), self.names
+        unnamed: int | None = next((one for one in clusters if not names[one]), None)
         if unnamed is None:
-            self._answer({row: self.names[one] for row, one in clusters.items()}, asked)
+            self._answer({row: names[one] for row, one in zip(rows, clusters, strict=True)}, asked)
         return unnamed
 
     def set_aside(self, rows: Iterable[int]) -> None:
@@ -76,19 +76,14 @@ class Board:
         return max(self.tally.guess.names) + 1
 
     def add(self, action: str, marks: list[Mark] | None = None, **edit: object) -> None:
-        step = Step(action, self.catalogue.guess, marks or [], Edit.model_validate(edit))
-        keys, pile = (one.picture.pixels for one in step.marks_with_codes), self.catalogue
-        self.tally.file.add(
-            step, {one: pile.codes[pile.rows_by_key[one]].tobytes() for one in keys}
-        )
-        self.tally.refresh()
+        self.tally.add(Step(action, self.catalogue.guess, marks or [], Edit.model_validate(edit)))
 
     def pictures_in(self, cluster: int) -> list[Picture]:
         return [self.catalogue.pictures(row)[0] for row in self.standing.members(cluster)]
 
     def _answer(self, names: dict[int, str], asked: Container[int]) -> None:
-        known, given = self.tally.names, self.tally.answers
-        new = {r: name for r, name in names.items() if given[r] < 0 or known[given[r]] != name}
+        known, given = [*self.tally.names, None, None], self.tally.answers.tolist()
+        new = {row: name for row, name in names.items() if known[given[row]] != name}
         self._mark("answer", dict(new), asked)
 
     def _mark(self, action: str, names: dict[int, str | None], asked: Container[int] = ()) -> None:

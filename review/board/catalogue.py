@@ -39,7 +39,8 @@ class Catalogue:
         return places[starts[row] : starts[row + 1]]
 
     def pictures(self, row: int) -> list[Picture]:
-        return [Picture._make([*self._key_pairs[at], self.ids[at]]) for at in self.places(row)]
+        keys, ids = self._keys, self.ids
+        return [Picture(keys[2 * at], keys[2 * at + 1], ids[at]) for at in self.places(row)]
 
     def content_key(self, row: int) -> bytes:
         return bytes(self.keys[self.places(row)[0], 0])
@@ -55,8 +56,8 @@ class Catalogue:
 
     @cached_property
     def rows_by_key(self) -> dict[bytes, int]:
-        pairs = zip(self._key_pairs, self.row_of.tolist(), strict=True)
-        return {key: row for keys, row in pairs if row >= 0 for key in keys}
+        """By either key. That of the unreadable is all zeros, and gives -1."""
+        return dict(zip(self._keys, self.row_of.repeat(2).tolist(), strict=True))
 
     def search(self, text: str) -> list[int]:
         """The places whose file name or folder holds the text, in any case and Unicode form."""
@@ -75,8 +76,8 @@ class Catalogue:
         return [_folded(path_of(one)).replace("\\", "/") for one in self.ids]
 
     @cached_property
-    def _key_pairs(self) -> list[list[bytes]]:
-        return self.keys.view(f"V{KEY_BYTES}").reshape(-1, 2).tolist()  # type: ignore[no-any-return]
+    def _keys(self) -> list[bytes]:
+        return self.keys.view(f"V{KEY_BYTES}").ravel().tolist()  # type: ignore[no-any-return]
 
     @cached_property
     def _rows_by_id(self) -> dict[str, int]:

@@ -13,6 +13,7 @@ from ...core.model.model_folder import StrPath
 from .catalogue import Catalogue, Rows
 
 OPEN, ASIDE = -1, -2  # in place of an answer
+CODES_AT_ONCE = 300
 
 
 class _Digest(NamedTuple):
@@ -34,6 +35,7 @@ class Tally:
         self.names: list[str] = []  # all that have ever been an answer
         self._places: dict[str, int] = {}
         self._digests: dict[int, _Digest] = {}
+        self._unwritten: list[bytes] = []
         self.version = 0
         self._clear()
         self._regroup()
@@ -55,9 +57,30 @@ class Tally:
             self._regroup()
         self._steps, self.version = live, self.version + 1
 
+    def add(self, step: Step) -> None:
+        """The embeddings of thousands would hold it up, so `write_codes` has those still to do."""
+        keys = [one.picture.pixels for one in step.marks_with_codes]
+        number = self.file.add(step, self._codes_of(keys[:CODES_AT_ONCE]))
+        self._unwritten += keys[CODES_AT_ONCE:]
+        self._digests[number] = self._digest(step)
+        self.refresh()
+
+    def write_codes(self) -> bool:
+        """Some of them. Returns whether more are left."""
+        if self._unwritten:
+            self.file.add_codes(
+                self.catalogue.guess, self._codes_of(self._unwritten[:CODES_AT_ONCE])
+            )
+            del self._unwritten[:CODES_AT_ONCE]
+        return bool(self._unwritten)
+
     def renames_since(self, checksum: str) -> list[dict[str, str]]:
         since = self._regroupings_at.get(checksum, len(self._regroupings))
         return [one.edit.renames for one in self._regroupings[since:]]
+
+    def _codes_of(self, keys: list[bytes]) -> dict[bytes, bytes]:
+        codes, rows = self.catalogue.codes, self.catalogue.rows_by_key
+        return {key: codes[rows[key]].tobytes() for key in keys}
 
     def _clear(self) -> None:
         self._steps = []

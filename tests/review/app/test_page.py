@@ -208,7 +208,7 @@ def test_lists_search_and_details_keep_text_as_text(start, visit, own_model, pil
         page.get_by_role("link", name=title).click()
         expect(page.get_by_role("option", name=shown)).to_be_visible()
     page.get_by_role("link", name="Outliers").click()
-    expect(page.locator(".tile")).to_have_count(review.labels().outlier.sum())
+    expect(page.locator(".tile")).to_have_count(int(review.labels().outlier.sum()))
     page.get_by_role("link", name="Unreadable").click()
     expect(page.locator(".unreadable code")).to_have_text(str(pile / f"{MARKUP}.png"))
     page.get_by_role("link", name="Set aside").click()
@@ -234,7 +234,7 @@ def test_a_lesson_moves_nothing_until_it_is_taken(start, visit, rough):
 
 
 def test_views_lie_side_by_side(start, visit, view_models, views, tmp_path):
-    model = shutil.copytree(view_models["kmeans"], tmp_path / "model")
+    model = shutil.copytree(view_models["auto"], tmp_path / "model")
     page = visit(start(model, views).address, "#cluster=0")
     picture = page.locator(".tile img").first
     expect(picture).to_have_js_property("naturalWidth", 448)

@@ -21,7 +21,7 @@ def socket_of(app, **options):
     return connect(f"{app.address.replace('http', 'ws')}socket", proxy=None, **options)
 
 
-def call(connection, name, **arguments):
+def call(connection, name, /, **arguments):
     connection.send(json.dumps({"id": 1, "call": name, "with": arguments}))
     return json.loads(connection.recv())
 
