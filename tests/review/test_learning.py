@@ -72,6 +72,17 @@ def test_strays_do_not_name_the_group_that_they_are_in(own_model, images):
     assert review.labels().name[: len(images)].count("negative") < 10
 
 
+def test_a_fringe_that_goes_to_another_class_does_not_name_its_group(rough):
+    review = Review(*rough[:2])
+    review.name(0, "neighbour")
+    guess = review._now().course.guess
+    is_stray = guess.typicality < 0.25
+    own = 1 + np.bincount(guess.groups[is_stray])[1:].argmax()
+    rows = guess.members[own]
+    review.accept([*rows[is_stray[rows]], *rows[~is_stray[rows]][:3]], "neighbour")
+    assert [one.id for one in review.clusters() if one.name] == [0]
+
+
 def test_a_new_name_in_a_named_cluster_makes_a_class_beside_it(named, images, truth):
     review = Review(named, images)
     review.answer({0: "odd"})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ...core.answers.book import Book
 from ...core.answers.keys import Picture
@@ -125,7 +126,7 @@ class Course:
         given = list(dict.fromkeys(name for name, _ in self.answers.values()))
         index = {name: at for at, name in enumerate(given)}
         answers = np.array([index[name] for name, _ in self.answers.values()], np.int64)
-        names = names_by_vote(self.guess, self._rows, answers, given)
+        names = names_by_vote(self.guess, self._rows, answers, self._asked, given)
         return names + [name for name in given if name not in names]
 
     @cached_property
@@ -136,8 +137,9 @@ class Course:
     def lesson(self) -> Lesson:
         of_names = dict(zip(self.names, self.classes.tolist(), strict=True))
         classes = np.array([of_names[name] for name, _ in self.answers.values()], np.int64)
-        asked = np.array([asked for _, asked in self.answers.values()], bool)
-        return Lesson(self.guess, self.classes[: len(self.numbers)], self._rows, classes, asked)
+        return Lesson(
+            self.guess, self.classes[: len(self.numbers)], self._rows, classes, self._asked
+        )
 
     @cached_property
     def clusters(self) -> Clusters:
@@ -155,6 +157,10 @@ class Course:
     @cached_property
     def _rows(self) -> Rows:
         return np.array(list(self.answers), np.int64)
+
+    @cached_property
+    def _asked(self) -> NDArray[np.bool_]:
+        return np.array([asked for _, asked in self.answers.values()], bool)
 
     def _targets(self) -> Codes:
         """Where groups share a name, a sample stays in its own, or else joins the nearest."""

@@ -1,6 +1,7 @@
 """When answers give an unnamed group their name."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .space import Guess, Rows
 
@@ -10,15 +11,20 @@ CENTRAL_SHARE, FEWEST_CENTRAL = 0.05, 3
 CLEAN_FROM, TYPICAL_IN_A_CLEAN_ONE = 0.97, 0.6
 
 
-def names_by_vote(guess: Guess, rows: Rows, answers: Rows, names: list[str]) -> list[str]:
+def names_by_vote(
+    guess: Guess, rows: Rows, answers: Rows, asked: NDArray[np.bool_], names: list[str]
+) -> list[str]:
     """Each group's name. `answers` are indices into `names`.
 
     One answer is enough only on a member that is surely of the group's kind, and with a name that
     no other group has.
     """
     groups, typicality = guess.groups[rows], guess.typicality[rows]
-    votes, weights = np.zeros((2, len(guess.names), len(names) or 1))
-    np.add.at(votes, (groups, answers), typicality >= VOTES_FROM)
+    votes, weights, lead = np.zeros((3, len(guess.names), len(names) or 1))
+    is_typical = typicality >= VOTES_FROM
+    # Accepting a whole class takes in the fringe of the group next to it, which is mostly strays.
+    np.add.at(lead, (groups, answers), np.where(is_typical, 1, -1) * ~asked)
+    np.add.at(votes, (groups, answers), is_typical & (asked | (lead[groups, answers] >= 0)))
     np.add.at(weights, (groups, answers), typicality)
     ranks, given = votes + weights / 100, list(guess.names)
     for group in np.argsort(-ranks.max(1), kind="stable"):
