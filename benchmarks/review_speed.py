@@ -37,7 +37,8 @@ STOPWATCH = """parts => {
     let start;
     for (const type of ['keydown', 'click'])
         addEventListener(type, event => start = event.timeStamp, {capture: true, once: true});
-    window.shown = new Promise(resolve => {
+    window.shown = new Promise((resolve, reject) => {
+        setTimeout(reject, 120_000, 'Nothing has changed.');
         const frame = () => look().every((now, at) => now !== before[at])
             ? setTimeout(() => resolve(performance.now() - start))
             : requestAnimationFrame(frame);

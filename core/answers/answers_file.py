@@ -18,6 +18,7 @@ from .steps import Edit, Mark, Saved, Step
 FORMAT_VERSION = 1
 APPLICATION = int.from_bytes(b"dcsp")
 WAIT_SECONDS = 120.0  # for another process's write
+MARKS_AT_ONCE = 100
 
 _TABLES = (
     """steps (
@@ -68,11 +69,7 @@ class AnswersFile:
                 file.execute("UPDATE steps SET undone = 2 WHERE undone = 1")
             facts = time.time(), step.action, step.guess, step.edit.model_dump_json()
             number = file.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, 0)", facts).lastrowid
-            rows = (
-                (number, place, *picture, name, +asked, group)  # a bool is slow to bind
-                for place, (picture, name, asked, group, _) in enumerate(step.marks)
-            )
-            file.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            _add_marks(file, number, step.marks)
             _add_codes(file, step.guess, codes)
         return number or 0
 
@@ -185,6 +182,25 @@ class AnswersFile:
                 f"{FORMAT_VERSION}. Upgrade dcspc."
             )
         return int(version)
+
+
+def _add_marks(file: sqlite3.Connection, step: int | None, marks: list[Mark]) -> None:
+    """A page waits for thousands, so they go many to a statement, in types that bind quickly."""
+    for start in range(0, len(marks), MARKS_AT_ONCE):
+        some, values = marks[start : start + MARKS_AT_ONCE], list[object]()
+        for place, ((content, pixels, own_id), name, asked, group, _) in enumerate(some, start):
+            values += (
+                step,
+                place,
+                bytearray(content),
+                bytearray(pixels),
+                own_id,
+                name,
+                +asked,
+                group,
+            )
+        rows = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?)"] * len(some))
+        file.execute(f"INSERT INTO marks VALUES {rows}", values)
 
 
 def _add_codes(file: sqlite3.Connection, guess: str, codes: Mapping[bytes, bytes]) -> None:

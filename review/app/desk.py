@@ -108,6 +108,7 @@ class Desk:
         intake = read_manifest(self.order.model).intake(self.order.stated)
         pictures = Pictures(catalogue, self._index, intake)
         self._write_all_codes()
+        catalogue.warm_up()
         self.latest = Latest(Tally(self.order.model, catalogue), pictures, forecast)
 
     def _write_all_codes(self) -> None:

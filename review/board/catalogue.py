@@ -39,8 +39,12 @@ class Catalogue:
         return places[starts[row] : starts[row + 1]]
 
     def pictures(self, row: int) -> list[Picture]:
-        keys, ids = self._keys, self.ids
-        return [Picture(keys[2 * at], keys[2 * at + 1], ids[at]) for at in self.places(row)]
+        starts = self._by_row[1]
+        return self._pictures[starts[row] : starts[row + 1]]
+
+    def warm_up(self) -> None:
+        """Makes what the first answer would have to wait for."""
+        _ = self._pictures, self.rows_by_key
 
     def content_key(self, row: int) -> bytes:
         return bytes(self.keys[self.places(row)[0], 0])
@@ -74,6 +78,11 @@ class Catalogue:
     @cached_property
     def _searched(self) -> list[str]:
         return [_folded(path_of(one)).replace("\\", "/") for one in self.ids]
+
+    @cached_property
+    def _pictures(self) -> list[Picture]:
+        keys, ids = self._keys, self.ids
+        return [Picture(keys[2 * at], keys[2 * at + 1], ids[at]) for at in self._by_row[0]]
 
     @cached_property
     def _keys(self) -> list[bytes]:

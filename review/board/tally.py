@@ -113,13 +113,14 @@ class Tally:
     def _digest(self, step: Step) -> _Digest:
         found, rows = {}, self.catalogue.rows_by_key
         blank = ASIDE if step.action == "aside" else OPEN
+        names = dict.fromkeys(one.name for one in step.marks if one.name)
+        places: dict[str | None, int] = {name: self._place(name) for name in names}
         for (content, pixels, _), name, _, group, _ in step.marks:
-            value = group if group is not None else self._place(name) if name else blank
+            value = places.get(name, blank) if group is None else group
             found[rows.get(content, -1)] = found[rows.get(pixels, -1)] = value
         found.pop(-1, None)
-        names = {one.name for one in step.marks if one.name}
         arrays = np.fromiter(found, np.int64), np.fromiter(found.values(), np.int64)
-        return _Digest(Step(step.action, step.guess, [], step.edit), *arrays, names)
+        return _Digest(Step(step.action, step.guess, [], step.edit), *arrays, set(names))
 
     def _place(self, name: str) -> int:
         if name not in self._places:
