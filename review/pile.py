@@ -58,6 +58,7 @@ class Pile:
                 self.row_of[at] = self.rows[entry.content] = row
                 self.copies[row].append(Picture(entry.content, entry.pixels, self.ids[at]))
         self.codes = np.stack(codes)
+        self._read_as = [None if isinstance(one, str) else one[:2] for one in entries]
 
     def __len__(self) -> int:
         return len(self.copies)
@@ -70,6 +71,16 @@ class Pile:
     @cached_property
     def lookup(self) -> IdLookup:
         return IdLookup(self.ids, isinstance(self.source, PathsSource))
+
+    def changed(self) -> set[int]:
+        """The places of the files that are no longer what was read."""
+        chunks = self.source.chunks(1024) if self.source.in_files else []
+        items = (item for chunk in chunks for item in chunk.items)
+        return {
+            at
+            for at, (item, was) in enumerate(zip(items, self._read_as, strict=False))
+            if was and key_of(identity_of(item)) != was[0] and content_key(item) != was[1]
+        }
 
     def ids_of(self, rows: Iterable[int]) -> list[str]:
         """Each sample's first."""

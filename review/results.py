@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from ..core.files import check_output
 from ..core.model import tables
 from ..core.model.labels import Labels
@@ -9,6 +11,7 @@ from ..core.model.table_files import replacing_table
 from ..core.progress import Progress
 from ..serve.jobs.sorting import Sorter
 from . import saving
+from .board.catalogue import CHANGED
 from .state import State
 
 SET_ASIDE = "set aside"  # in the error column
@@ -18,12 +21,12 @@ def write_table(state: State, labels: Labels, path: Path, inputs: list[Path]) ->
     form = tables.format_of(path)
     check_output(path, False, "a table from dcspc", tables.is_ours)
     with replacing_table(path, [*inputs, *state.pile.source.read_from]) as out:
-        tables.write([_without_aside(state, labels)], out, form)
+        tables.write([_exported(state, labels)], out, form)
 
 
 def sort_into(state: State, labels: Labels, folder: Path, copy: bool) -> int:
     sorter, pile = Sorter(folder, copy=copy), state.pile
-    parts, manifest = [_without_aside(state, labels)], saving.described(state.manifest, state)
+    parts, manifest = [_exported(state, labels)], saving.described(state.manifest, state)
     with (
         sorter.claimed(),
         sorter.staged(pile.source, parts, manifest, pile.stated, Progress(False)),
@@ -31,9 +34,10 @@ def sort_into(state: State, labels: Labels, folder: Path, copy: bool) -> int:
         return sorter.sorted
 
 
-def _without_aside(state: State, labels: Labels) -> Labels:
-    aside, rows = (
-        set(state.course.aside),
-        zip(state.pile.row_of.tolist(), labels.error, strict=True),
-    )
-    return labels.with_errors([SET_ASIDE if row in aside else error for row, error in rows])
+def _exported(state: State, labels: Labels) -> Labels:
+    errors = list(labels.error)
+    for at in state.pile.changed():
+        errors[at] = CHANGED
+    for at in np.flatnonzero(np.isin(state.pile.row_of, state.course.aside)).tolist():
+        errors[at] = SET_ASIDE
+    return labels.with_errors(errors)

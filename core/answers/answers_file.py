@@ -13,7 +13,7 @@ from ..errors import InputError, first_line
 from ..files import copy_access, move_aside
 from ..model.model_folder import MANIFEST, StrPath
 from .keys import Picture
-from .steps import Edit, Mark, Saved, Step
+from .steps import Edit, Mark, Saved, Step, StepKey
 
 FORMAT_VERSION = 1
 APPLICATION = int.from_bytes(b"dcsp")
@@ -46,14 +46,14 @@ class AnswersFile:
         self._model = Path(model).resolve()  # a link to a model shares its answers
         self.path = Path(f"{self._model}.answers")
 
-    def live_steps(self) -> list[int]:
-        return [one for (one,) in self._read("SELECT step FROM steps WHERE NOT undone ORDER BY 1")]
+    def live_steps(self) -> list[StepKey]:
+        return self._read("SELECT step, time FROM steps WHERE NOT undone ORDER BY 1")
 
-    def steps(self, numbers: list[int]) -> Iterator[Step]:
-        if not numbers:
+    def steps(self, keys: list[StepKey]) -> Iterator[Step]:
+        if not keys:
             return
         with self._opened() as file:
-            for number in numbers:
+            for number, _ in keys:
                 query = "SELECT action, guess, edit FROM steps WHERE step = ?"
                 action, guess, edit = file.execute(query, [number]).fetchone()
                 marks = [
@@ -62,8 +62,8 @@ class AnswersFile:
                 ]
                 yield Step(action, guess, marks, Edit.model_validate_json(edit))
 
-    def add(self, step: Step, codes: Mapping[bytes, bytes]) -> int:
-        """Returns its number. `codes`, by pixel key, let a mark count even without its picture."""
+    def add(self, step: Step, codes: Mapping[bytes, bytes]) -> StepKey:
+        """`codes`, by pixel key, let a mark count even without its picture."""
         with self._opened(writing=True) as file:
             if step.action != "audit":  # what was undone before it cannot be redone
                 file.execute("UPDATE steps SET undone = 2 WHERE undone = 1")
@@ -71,7 +71,7 @@ class AnswersFile:
             number = file.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, 0)", facts).lastrowid
             _add_marks(file, number, step.marks)
             _add_codes(file, step.guess, codes)
-        return number or 0
+        return number or 0, facts[0]
 
     def add_codes(self, guess: str, codes: Mapping[bytes, bytes]) -> None:
         with self._opened(writing=True) as file:
@@ -98,6 +98,9 @@ class AnswersFile:
             return dict(
                 filter(None, (file.execute(query, [guess, key]).fetchone() for key in keys))
             )
+
+    def keys_with_codes(self, guess: str) -> set[bytes]:
+        return {key for (key,) in self._read("SELECT pixels FROM codes WHERE guess = ?", guess)}
 
     def saved(self, model_id: str) -> tuple[Saved, bytes] | None:
         found = self._read("SELECT facts, guess_weights FROM saves WHERE model = ?", model_id)

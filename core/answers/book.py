@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..model.manifest import Manifest, checksum
 from .answers_file import AnswersFile
-from .steps import Mark, Step
+from .steps import Mark, Step, StepKey
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Book:
 
     def __init__(self, file: AnswersFile, guess: str = "") -> None:
         self._file, self.guess = file, guess
-        self._read: dict[int, Step] = {}  # a long read after each undo would hold up other writers
+        self._read: dict[StepKey, Step] = {}  # a long read after an undo would hold up writers
         self._clear()
         self.refresh()
 
@@ -32,13 +32,13 @@ class Book:
         if live[: len(self._steps)] != self._steps:
             self._clear()
         new = live[len(self._steps) :]
-        unread = [number for number in new if number not in self._read]
+        unread = [key for key in new if key not in self._read]
         self._read.update(zip(unread, self._file.steps(unread), strict=True))
-        for number in new:
-            self._apply(step := self._read[number])
-            self._steps.append(number)
+        for key in new:
+            self._apply(step := self._read[key])
+            self._steps.append(key)
             if step.action != "audit":
-                self.checksum = checksum_after(self.checksum, number)
+                self.checksum = checksum_after(self.checksum, key)
                 self._regroupings_at[self.checksum] = len(self.regroupings)
         return True
 
@@ -57,7 +57,7 @@ class Book:
         return self.regroupings[self._regroupings_at.get(checksum, 0) :]
 
     def _clear(self) -> None:
-        self._steps: list[int] = []
+        self._steps: list[StepKey] = []
         self.checksum = ""
         self.marks: dict[bytes, Mark] = {}  # by content key, the latest last
         self.ever_given: set[tuple[bytes, str | None]] = set()  # content keys and names
@@ -101,7 +101,7 @@ class Book:
             self._is_auditing = True
 
 
-def checksum_after(before: str, step: int) -> str:
+def checksum_after(before: str, step: StepKey) -> str:
     return checksum(f"{before} {step}".encode())
 
 

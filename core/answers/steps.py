@@ -10,6 +10,9 @@ from .keys import Picture
 CODES_A_SPLIT = 200
 
 
+StepKey = tuple[int, float]  # its number and time, since a restored file uses numbers again
+
+
 class Mark(NamedTuple):
     picture: Picture
     name: str | None  # None takes an answer back. In an audit, it is the prediction.

@@ -1,14 +1,16 @@
 """What the page can ask for without the learner. Each takes milliseconds."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from ...core.ids import path_of, spelt
 from .. import regrouping
 from .tab import Json, Tab, sections
 
 NEIGHBOURS = 12
+LONGEST_PATH = 4096
 MOST_UNREADABLE = 1000  # that are listed
 
 
@@ -18,6 +20,13 @@ def poll(tab: Tab) -> None:
 
 def catch_up(tab: Tab) -> None:
     tab.catch_up()
+
+
+def ask(tab: Tab, rows: list[int]) -> list[Json]:
+    """A screen of questions, with the latest guesses."""
+    tab.catch_up()
+    tab.desk.asked.update((tab.board.catalogue.key, row) for row in tab.checked(rows))
+    return tab.by_guess(rows)
 
 
 def members(
@@ -41,7 +50,7 @@ def listing(tab: Tab, name: Literal["outliers", "aside", "changes"]) -> list[Jso
     return sections([("", standing.outliers(tab.desk.manifest.outlier_threshold))])
 
 
-def search(tab: Tab, text: str) -> list[Json]:
+def search(tab: Tab, text: Annotated[str, Field(max_length=LONGEST_PATH)]) -> list[Json]:
     catalogue = tab.board.catalogue
     return sections([("", catalogue.rows_of(catalogue.ids[at] for at in catalogue.search(text)))])
 
@@ -77,22 +86,24 @@ def map_clusters(tab: Tab) -> list[int]:
     return np.where(standing.is_aside, -1, standing.cluster).tolist()  # type: ignore[no-any-return]
 
 
-def answer(tab: Tab, rows: list[int], name: str) -> str:
-    return tab.board.answer(tab.checked(rows), name, tab.asked())
+def answer(tab: Tab, rows: list[int], name: str) -> Json:
+    name = tab.board.spelt(name)
+    return {"name": name, "changed": tab.board.answer(tab.checked(rows), name, tab.asked())}
 
 
-def accept(tab: Tab, rows: list[int]) -> str | None:
-    """The key of a cluster that must be named first, if there is one."""
-    unnamed = tab.board.accept(tab.checked(rows), tab.asked())
-    return None if unnamed is None else tab.board.standing.keys[unnamed]
+def accept(tab: Tab, rows: list[int]) -> Json:
+    """Or gives the key of a cluster that must be named first."""
+    if (unnamed := tab.board.unnamed_among(tab.checked(rows))) is not None:
+        return {"unnamed": tab.board.standing.keys[unnamed], "changed": 0}
+    return {"unnamed": None, "changed": tab.board.accept(rows, tab.asked())}
 
 
-def set_aside(tab: Tab, rows: list[int]) -> None:
-    tab.board.set_aside(tab.checked(rows))
+def set_aside(tab: Tab, rows: list[int]) -> int:
+    return tab.board.set_aside(tab.checked(rows))
 
 
-def take_back(tab: Tab, rows: list[int]) -> None:
-    tab.board.take_back(tab.checked(rows))
+def take_back(tab: Tab, rows: list[int]) -> int:
+    return tab.board.take_back(tab.checked(rows))
 
 
 def undo(tab: Tab, again: bool) -> str | None:
@@ -101,7 +112,7 @@ def undo(tab: Tab, again: bool) -> str | None:
 
 def name(tab: Tab, key: str, name: str) -> str:
     """The cluster's key from now on."""
-    with tab.board.regrouping() as board:
+    with tab.regrouping() as board:
         group = board.groups[cluster := board.standing.id_of(key)]
         key = str(board.free_number if group is None else group)
         regrouping.name(board, cluster, name)
@@ -110,14 +121,14 @@ def name(tab: Tab, key: str, name: str) -> str:
 
 def rename(tab: Tab, key: str, name: str) -> str:
     """The cluster's whole class. Returns the key of the cluster that has its members."""
-    with tab.board.regrouping() as board:
+    with tab.regrouping() as board:
         name = regrouping.rename(board, board.names[board.standing.id_of(key)], name)
         return key if key in board.standing.keys else board.standing.keys[board.names.index(name)]
 
 
 def merge(tab: Tab, keys: list[str]) -> str:
     """The key of the merged cluster."""
-    with tab.board.regrouping() as board:
+    with tab.regrouping() as board:
         name = regrouping.merge(board, list(map(board.standing.id_of, keys)))
         left = [key for key in keys if key in board.standing.keys]
         return left[0] if left else board.standing.keys[board.names.index(name)]
@@ -129,6 +140,7 @@ def _paths(tab: Tab, place: int) -> list[str]:
 
 
 CALLS = (
-    *(poll, catch_up, members, listing, search, unreadable, tiles, detail, map_clusters),
-    *(answer, accept, set_aside, take_back, undo, name, rename, merge),
+    *(poll, catch_up, ask, members, listing, search, unreadable, tiles, detail, map_clusters),
+    *(answer, accept, set_aside, take_back, undo),
 )
+REGROUPINGS = name, rename, merge  # which take their own locks

@@ -11,17 +11,16 @@ from starlette.concurrency import run_in_threadpool
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from ...core.ids import spelt
-from .calls import CALLS
+from .calls import CALLS, REGROUPINGS
 from .desk import Desk, explained
 from .errands import ERRANDS
 from .tab import Json, Tab
 
-_QUICK = {one.__name__: one for one in CALLS}
-_SLOW = {one.__name__: one for one in ERRANDS}
 _STRICT = ConfigDict(arbitrary_types_allowed=True, strict=True, defer_build=True)
 _CHECKED: dict[str, Callable[..., Any]] = {
-    name: validate_call(config=_STRICT)(one) for name, one in (_QUICK | _SLOW).items()
+    one.__name__: validate_call(config=_STRICT)(one) for one in (*CALLS, *REGROUPINGS, *ERRANDS)
 }
+_ERRANDS, _REGROUPINGS = ({one.__name__ for one in some} for some in (ERRANDS, REGROUPINGS))
 BAD_MESSAGE = 1008  # a WebSocket's closing code
 
 
@@ -52,9 +51,11 @@ async def converse(socket: WebSocket, desk: Desk) -> None:
         except ValidationError:
             await socket.close(BAD_MESSAGE)
             break
-        if request.call in _SLOW:
+        if request.call in _ERRANDS:
             errands.add(task := asyncio.create_task(errand(request)))
             task.add_done_callback(errands.discard)
+        elif request.call in _REGROUPINGS:
+            await errand(request)
         else:
             await reply(request)
 

@@ -19,6 +19,7 @@ from .pictures import Pictures
 from .remote import Remote
 
 LOOK_EVERY = 0.2  # seconds
+BETWEEN_WRITES = 0.02  # of embeddings, so that clicks get their turn
 PAUSE = 0.8  # after a change, since people make several in a row
 HEAD_START = 2.0  # for the first screen, before the learner takes a core
 
@@ -65,7 +66,8 @@ class Desk:
         else:
             self._take(*self.remote("forecast", ""))
             self._learned = self.latest.forecast.steps, self.latest.forecast.revision
-        threading.Thread(target=self._keep_up, daemon=True).start()
+        for work in (self._keep_up, self._keep_writing):
+            threading.Thread(target=work, daemon=True).start()
 
     def close(self) -> None:
         self._ended.set()
@@ -87,14 +89,13 @@ class Desk:
     def learn(self) -> None:
         """Returns when the forecast knows all that has been said until now."""
         with self._learning:
-            if self.stamp() == self._learned:
-                return
-            self.is_learning = True
-            try:
-                self._take(*self.remote("forecast", self.latest.forecast.pile))
-            finally:
-                self.is_learning = False
-            self._learned = self.latest.forecast.steps, self.latest.forecast.revision
+            if self.stamp() != self._learned:
+                self.is_learning = True
+                try:
+                    self._take(*self.remote("forecast", self.latest.forecast.pile))
+                finally:
+                    self.is_learning = False
+                self._learned = self.latest.forecast.steps, self.latest.forecast.revision
             self.trouble = ""
 
     def _take(self, catalogue: Catalogue | None, forecast: Forecast) -> None:
@@ -116,20 +117,31 @@ class Desk:
             while hasattr(self, "latest") and self.latest.tally.write_codes():
                 pass
 
+    def _keep_writing(self) -> None:
+        """Apart from the lessons, which take seconds."""
+        self._ended.wait(HEAD_START)
+        with self.lock, suppress(InputError):
+            self.latest.tally.find_unwritten()
+        while not self._ended.wait(BETWEEN_WRITES):
+            try:
+                with self.lock:
+                    self.latest.tally.write_codes()
+            except InputError:  # such as a full disk, which the next answer will tell of
+                self._ended.wait(HEAD_START)
+
     def _keep_up(self) -> None:
         seen, since, failed = None, 0.0, None
         self._ended.wait(HEAD_START)
         while not self._ended.wait(LOOK_EVERY):
+            stamp = None
             try:
-                with self.lock:
-                    self.latest.tally.write_codes()
                 if (stamp := self.stamp()) != seen:
-                    seen, since = stamp, time.monotonic()
+                    seen, since, failed = stamp, time.monotonic(), None
                 elif stamp != failed and time.monotonic() - since > PAUSE:
                     self.learn()
             except Exception as error:  # the answers are still taken
                 if not self._ended.is_set():
-                    failed, self.trouble = seen, explained(error)
+                    failed, self.trouble = stamp, explained(error)
 
 
 def explained(error: Exception) -> str:

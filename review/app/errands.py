@@ -15,23 +15,14 @@ AUDITED = 60  # in one draw
 Count = Annotated[int, Field(ge=1, le=500)]
 
 
-def learn(tab: Tab) -> None:
+def questions(tab: Tab, count: Count) -> list[int]:
+    """They are for `ask`. The person may have gone on to a grid, which must not change now."""
     tab.desk.learn()
-    with tab.desk.lock:
-        tab.catch_up()
-
-
-def questions(tab: Tab, count: Count) -> list[Json]:
-    learn(tab)
-    catalogue = tab.board.catalogue
-    rows = catalogue.rows_of(tab.desk.remote("next", count, False))
-    with tab.desk.lock:
-        tab.desk.asked.update((catalogue.key, row) for row in rows)
-        return _by_guess(tab, rows)
+    return tab.board.catalogue.rows_of(tab.desk.remote("next", count, False))
 
 
 def draw_audit(tab: Tab) -> None:
-    learn(tab)
+    tab.desk.learn()
     tab.desk.remote("next", AUDITED, True)
 
 
@@ -41,7 +32,7 @@ def audit(tab: Tab, count: Count) -> Json:
         tab.board.tally.refresh()
         drawn = tab.board.tally.audit
         left = drawn[tab.board.standing.is_open[drawn]].tolist()
-        found = {"drawn": len(drawn), "left": len(left), "sections": _by_guess(tab, left[:count])}
+        found = {"drawn": len(drawn), "left": len(left), "sections": tab.by_guess(left[:count])}
     return found | {"estimate": tab.desk.remote("estimate") if len(drawn) and not left else None}
 
 
@@ -86,10 +77,4 @@ def _check_pile(tab: Tab) -> None:
         raise InputError("The pile or the model has changed. Look at its clusters again.")
 
 
-def _by_guess(tab: Tab, rows: list[int]) -> list[Json]:
-    """Like ones side by side are quicker to check."""
-    standing = tab.board.standing
-    return sections([("", sorted(rows, key=lambda row: standing.classes[standing.cluster[row]]))])
-
-
-ERRANDS = learn, questions, draw_audit, audit, findings, map_points, split, save, table, sort_into
+ERRANDS = questions, draw_audit, audit, findings, map_points, split, save, table, sort_into

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.answers.answers_file import AnswersFile
 from ...core.answers.last_pile import in_run_folder
 from ...core.files import replacing
 from ...core.model.fusion import Codes
-from ...core.model.model_folder import read_manifest, run_folder
+from ...core.model.manifest import Manifest
+from ...core.model.model_folder import changing, read_manifest, run_folder
 from ..board import stored
 from ..board.catalogue import Catalogue
 from ..board.forecast import Forecast
@@ -29,8 +31,8 @@ class Learner:
 
     def forecast(self, known_pile: str) -> tuple[Catalogue | None, Forecast]:
         """With its catalogue, if that is not the known one."""
-        order, manifest = self._order, read_manifest(self._order.model)
-        if (manifest.model_id, manifest.precision) != self._model:  # another command has changed it
+        order = self._order
+        if self._identity(read_manifest(order.model)) != self._model:  # changed from outside
             self._open()
         board = self._review.board()
         is_new = board.catalogue.key != known_pile
@@ -46,7 +48,8 @@ class Learner:
         return vars(found) if (found := self._review.estimate()) else None
 
     def split(self, key: str, count: int) -> None:
-        self._review.split(self._review.board().standing.id_of(key), count)
+        with changing(self._order.model):  # or a merge could shift the ids meanwhile
+            self._review.split(self._review.board().standing.id_of(key), count)
 
     def new_classes(self) -> list[Section]:
         groups = self._review.new_classes()
@@ -78,8 +81,7 @@ class Learner:
         return pile.key, points
 
     def save(self) -> None:
-        manifest = self._review.save()
-        self._model = manifest.model_id, manifest.precision
+        self._model = self._identity(self._review.save())
 
     def table(self) -> str:
         with tempfile.TemporaryDirectory() as folder:
@@ -94,4 +96,8 @@ class Learner:
         manifest = read_manifest(model)
         source = self._order.source()
         self._review = Review(model, source, device=device, verbose=verbose, **vars(stated))
-        self._model = manifest.model_id, manifest.precision
+        self._model = self._identity(manifest)
+
+    def _identity(self, manifest: Manifest) -> tuple[str, ...]:
+        guess = AnswersFile(self._order.model).guess_of(manifest.model_id)
+        return manifest.model_id, manifest.precision, guess

@@ -9,7 +9,7 @@ from ...core.decoding.memory import one_image
 from ...core.errors import ImageError
 from ...core.inputs.intake import Intake
 from ...core.sources.source import Index
-from ..board.catalogue import Catalogue
+from ..board.catalogue import CHANGED, Catalogue
 
 SIDES = {"small": 224, "large": 1200}  # a tile on a dense screen, and an enlargement
 LARGEST_PLOT = 480
@@ -37,7 +37,7 @@ class Pictures:
     def _made(self, row: int, side: int) -> tuple[bytes, str]:
         item = self._item(self.catalogue.places(row)[0])
         if content_key(item) != self.catalogue.content_key(row):  # its answer would be another's
-            raise ImageError("it has been changed or moved since the review began")
+            raise ImageError(CHANGED)
         is_image = self.intake.noun == "images"
         picture = self.intake.picture(item, side if is_image else min(side, LARGEST_PLOT))
         form = "png" if picture.width * picture.height <= LOSSLESS_UP_TO else "jpeg"

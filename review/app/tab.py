@@ -1,12 +1,14 @@
 """One browser tab's view. It keeps its forecast until it asks, so nothing moves under a click."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import InputError
 from ...core.ids import path_of, spelt
+from ...core.model.model_folder import changing
 from ..board.board import Board
 from ..board.catalogue import Rows
 from .desk import Desk
@@ -17,7 +19,7 @@ Json = dict[str, Any]
 
 
 class Tab:
-    """Use it only under the desk's lock."""
+    """All but its catalogue, which never changes, needs the desk's lock."""
 
     def __init__(self, desk: Desk) -> None:
         self.desk, (tally, self.pictures, forecast) = desk, desk.latest
@@ -89,6 +91,17 @@ class Tab:
             "cluster": standing.keys[own],
             "runnerUp": standing.keys[others[0]] if others else None,
         }
+
+    def by_guess(self, rows: list[int]) -> list[Json]:
+        """Like ones side by side are quicker to check."""
+        classes, cluster = self.board.standing.classes, self.board.standing.cluster
+        return sections([("", sorted(rows, key=lambda row: classes[cluster[row]]))])
+
+    @contextmanager
+    def regrouping(self) -> Iterator[Board]:
+        """The model's lock comes first. A save holds it for seconds, and other tabs must go on."""
+        with changing(self.desk.order.model), self.desk.lock, self.board.regrouping() as board:
+            yield board
 
     def checked(self, rows: list[int]) -> list[int]:
         if rows and not 0 <= min(rows) <= max(rows) < len(self.board.catalogue):

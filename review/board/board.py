@@ -14,7 +14,7 @@ from .tally import Tally
 
 
 class Board:
-    """Each is on disk when its call returns."""
+    """Each is on disk when its call returns. Those on rows return how many they have changed."""
 
     def __init__(self, tally: Tally, forecast: Forecast) -> None:
         self.tally, self.forecast, self.catalogue = tally, forecast, tally.catalogue
@@ -26,28 +26,32 @@ class Board:
             self._standing = Standing(self.tally, self.forecast)
         return self._standing
 
-    def answer(self, rows: Iterable[int], name: str, asked: Container[int] = ()) -> str:
-        """Returns the name as it is spelt here."""
+    def spelt(self, name: str) -> str:
+        """As the class that has it spells it."""
         if not (name := Spelling(self.names)(name, "The name")):
             raise InputError("The name is empty. Give one.")
-        self._answer(dict.fromkeys(rows, name), asked)
         return name
 
-    def accept(self, rows: list[int], asked: Container[int] = ()) -> int | None:
-        """Each gets the name that it has now. If a cluster has none yet, returns that instead."""
-        clusters, names = self.standing.cluster[rows].tolist(), self.names
-        unnamed: int | None = next((one for one in clusters if not names[one]), None)
-        if unnamed is None:
-            self._answer({row: names[one] for row, one in zip(rows, clusters, strict=True)}, asked)
-        return unnamed
+    def unnamed_among(self, rows: list[int]) -> int | None:
+        """The first of their clusters that has no name."""
+        clusters: dict[int, None] = dict.fromkeys(self.standing.cluster[rows].tolist())
+        return next((one for one in clusters if not self.names[one]), None)
 
-    def set_aside(self, rows: Iterable[int]) -> None:
+    def answer(self, rows: Iterable[int], name: str, asked: Container[int] = ()) -> int:
+        return self._answer(dict.fromkeys(rows, self.spelt(name)), asked)
+
+    def accept(self, rows: list[int], asked: Container[int] = ()) -> int:
+        """Each gets the name that it has now, if it has one."""
+        names, own = self.names, zip(rows, self.standing.cluster[rows].tolist(), strict=True)
+        return self._answer({row: names[one] for row, one in own if names[one]}, asked)
+
+    def set_aside(self, rows: Iterable[int]) -> int:
         is_aside = self.standing.is_aside
-        self._mark("aside", {row: None for row in rows if not is_aside[row]})
+        return self._mark("aside", {row: None for row in rows if not is_aside[row]})
 
-    def take_back(self, rows: Iterable[int]) -> None:
+    def take_back(self, rows: Iterable[int]) -> int:
         is_open = self.standing.is_open
-        self._mark("answer", {row: None for row in rows if not is_open[row]})
+        return self._mark("answer", {row: None for row in rows if not is_open[row]})
 
     def undo(self, again: bool = False) -> str | None:
         action = self.tally.file.undo(self.catalogue.guess, again)
@@ -81,12 +85,12 @@ class Board:
     def pictures_in(self, cluster: int) -> list[Picture]:
         return [self.catalogue.pictures(row)[0] for row in self.standing.members(cluster)]
 
-    def _answer(self, names: dict[int, str], asked: Container[int]) -> None:
+    def _answer(self, names: dict[int, str], asked: Container[int]) -> int:
         known, given = [*self.tally.names, None, None], self.tally.answers.tolist()
         new = {row: name for row, name in names.items() if known[given[row]] != name}
-        self._mark("answer", dict(new), asked)
+        return self._mark("answer", dict(new), asked)
 
-    def _mark(self, action: str, names: dict[int, str | None], asked: Container[int] = ()) -> None:
+    def _mark(self, action: str, names: dict[int, str | None], asked: Container[int] = ()) -> int:
         marks = [
             Mark(picture, name, row in asked)
             for row, name in names.items()
@@ -94,3 +98,4 @@ class Board:
         ]
         if marks:
             self.add(action, marks)
+        return len(names)

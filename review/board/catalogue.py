@@ -13,6 +13,8 @@ from ...core.ids import path_of
 from ...core.model.fusion import Codes, joined, views_in
 from ..similarity import most_like
 
+CHANGED = "it has been changed or moved since the review began"
+
 Rows = NDArray[np.int64]
 
 
@@ -49,10 +51,6 @@ class Catalogue:
     def content_key(self, row: int) -> bytes:
         return bytes(self.keys[self.places(row)[0], 0])
 
-    def ids_of(self, rows: Iterable[int]) -> list[str]:
-        """Each sample's first."""
-        return [self.ids[self.places(row)[0]] for row in rows]
-
     def rows_of(self, ids: Iterable[str]) -> list[int]:
         """Each once, and none for an id that this pile lacks."""
         rows = (self._rows_by_id.get(one, -1) for one in ids)
@@ -64,9 +62,11 @@ class Catalogue:
         return dict(zip(self._keys, self.row_of.repeat(2).tolist(), strict=True))
 
     def search(self, text: str) -> list[int]:
-        """The places whose file name or folder holds the text, in any case and Unicode form."""
+        """The places whose id holds the text or ends it, in any case and Unicode form."""
         wanted = _folded(text.strip()).replace("\\", "/")
-        return [at for at, one in enumerate(self._searched) if wanted and wanted in one]
+        tails = {wanted[at + 1 :] for at, sign in enumerate(wanted) if sign == "/"}
+        found = [at for at, one in enumerate(self._searched) if wanted and wanted in one]
+        return found or [at for at, one in enumerate(self._searched) if one in tails]
 
     def most_like(self, row: int, count: int) -> list[int]:
         return most_like(self._joined, row, count)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...core.answers.answers_file import AnswersFile
 from ...core.answers.book import checksum_after
 from ...core.answers.regrouped import Regrouping, regrouped
-from ...core.answers.steps import Step
+from ...core.answers.steps import Step, StepKey
 from ...core.model.model_folder import StrPath
 from .catalogue import Catalogue, Rows
 
@@ -28,13 +28,13 @@ class Tally:
     answers: NDArray[np.int64]  # by row: a place in `names`, OPEN or ASIDE
     audit: Rows  # the latest draw
     spoken: set[str]  # in a step that stands, of this pile or another
-    _steps: list[int]
+    _steps: list[StepKey]
 
     def __init__(self, model: StrPath, catalogue: Catalogue) -> None:
         self.model, self.catalogue, self.file = model, catalogue, AnswersFile(model)
         self.names: list[str] = []  # all that have ever been an answer
         self._places: dict[str, int] = {}
-        self._digests: dict[int, _Digest] = {}
+        self._digests: dict[StepKey, _Digest] = {}
         self._unwritten: list[bytes] = []
         self.version = 0
         self._clear()
@@ -45,14 +45,14 @@ class Tally:
         """Another process may have written too."""
         if (live := self.file.live_steps()) == self._steps:
             return
-        unread = [number for number in live if number not in self._digests]
+        unread = [key for key in live if key not in self._digests]
         self._digests.update(zip(unread, map(self._digest, self.file.steps(unread)), strict=True))
         regroupings = len(self._regroupings)
         if live[: len(self._steps)] != self._steps:
             self._clear()
             regroupings = -1
-        for number in live[len(self._steps) :]:
-            self._apply(number)
+        for key in live[len(self._steps) :]:
+            self._apply(key)
         if len(self._regroupings) != regroupings:
             self._regroup()
         self._steps, self.version = live, self.version + 1
@@ -60,10 +60,16 @@ class Tally:
     def add(self, step: Step) -> None:
         """The embeddings of thousands would hold it up, so `write_codes` has those still to do."""
         keys = [one.picture.pixels for one in step.marks_with_codes]
-        number = self.file.add(step, self._codes_of(keys[:CODES_AT_ONCE]))
+        added = self.file.add(step, self._codes_of(keys[:CODES_AT_ONCE]))
         self._unwritten += keys[CODES_AT_ONCE:]
-        self._digests[number] = self._digest(step)
+        self._digests[added] = self._digest(step)
         self.refresh()
+
+    def find_unwritten(self) -> None:
+        """Those that a killed server has left."""
+        pile, written = self.catalogue, self.file.keys_with_codes(self.catalogue.guess)
+        keys = (pile.pictures(row)[0].pixels for row in np.flatnonzero(self.answers >= 0).tolist())
+        self._unwritten = [key for key in keys if key not in written]
 
     def write_codes(self) -> bool:
         """Some of them. Returns whether more are left."""
@@ -89,8 +95,8 @@ class Tally:
         self.checksum, self.audit = "", np.zeros(0, np.int64)
         self.answers, self.spoken = np.full(len(self.catalogue), OPEN), set()
 
-    def _apply(self, number: int) -> None:
-        (step, rows, values, names), guess = self._digests[number], self.catalogue.guess
+    def _apply(self, key: StepKey) -> None:
+        (step, rows, values, names), guess = self._digests[key], self.catalogue.guess
         if step.action == "audit":
             self.audit = rows if step.guess == guess else self.audit
             return
@@ -103,7 +109,7 @@ class Tally:
             self.spoken = {renames.get(name, name) for name in self.spoken}
             places = [self._place(renames.get(name, name)) for name in self.names[:]]
             self.answers = np.array([*places, ASIDE, OPEN])[self.answers]
-        self.checksum = checksum_after(self.checksum, number)
+        self.checksum = checksum_after(self.checksum, key)
         self._regroupings_at[self.checksum] = len(self._regroupings)
 
     def _regroup(self) -> None:

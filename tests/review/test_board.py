@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import numpy as np
 import pytest
@@ -102,6 +103,42 @@ def test_what_is_set_aside_is_not_taught_asked_or_exported(named, folder, tmp_pa
     assert Review(named, folder).aside() == junk[2:]
 
 
+def test_files_that_have_changed_are_not_exported_and_stop_no_save(named, folder, tmp_path):
+    review = Review(named, pile := shutil.copytree(folder, tmp_path / "pile"))
+    review.accept(ids := review.members(0)[:3])
+    (pile / ids[0]).write_bytes((pile / review.members(1)[0]).read_bytes())
+    (pile / ids[1]).unlink()
+    (pile / ids[2]).touch()
+    review.save()
+    assert review.sort_into(tmp_path / "sorted") == 536
+    assert {one.resolve() for one in tmp_path.glob("sorted/*/*")} & {pile / one for one in ids} == {
+        pile / ids[2]
+    }
+
+
+def test_a_replaced_answers_file_is_read_afresh(named, images):
+    review = Review(named, images)
+    board = review.board()
+    board.answer([0, 1, 2], "old")
+    assert review.labels().name.count("old") >= 3
+    board.tally.file.path.unlink()
+    Review(named, images).answer({5: "new"})
+    board.tally.refresh()
+    assert review.answers() == {"5": "new"}
+    assert np.flatnonzero(board.standing.is_checked).tolist() == [5]
+
+
+def test_embeddings_that_a_killed_server_left_out_are_written_later(review, images):
+    board = review.board()
+    assert board.answer(range(len(images)), "all") == len(images)
+    assert board.answer([0], "ALL") == 0
+    (later := Tally(board.tally.model, board.catalogue)).find_unwritten()
+    assert len(later.file.keys_with_codes(board.catalogue.guess)) < len(images)
+    while later.write_codes():
+        pass
+    assert len(later.file.keys_with_codes(board.catalogue.guess)) == len(images)
+
+
 def test_search_takes_a_name_as_it_is_spelt(own_model, images, encode, tmp_path):
     (pile := tmp_path / "pile").mkdir()
     for name, image in zip(["Rose\u0301 100%25.png", "=sum.png", "b.png"], images, strict=False):
@@ -109,6 +146,7 @@ def test_search_takes_a_name_as_it_is_spelt(own_model, images, encode, tmp_path)
     review = Review(own_model, pile)
     assert review.search("ROSÉ 100%25") == ["Rose\u0301 100%2525.png"]
     assert review.search("=s") == ["%3Dsum.png"]
+    assert review.search(str(pile / "b.png")) == ["b.png"]
     assert review.search("%3D") == review.search(" ") == []
 
 

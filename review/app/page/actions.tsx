@@ -21,16 +21,22 @@ const STEPS: Record<string, string> = {
 
 export const isSaving = signal(false);
 
+/** What has changed nothing is no step, and Z would undo the one before. */
+const tellOf = (changed: number, text: string, state: string) =>
+  changed ? tell(text, "done") : tell(`Already ${state}`);
+
 export const answer = (rows: number[], name: string) =>
   attempt(async () => {
-    tell(`${counted(rows.length)} → ${await call("answer", { rows, name })}`, "done");
+    const given = await call("answer", { rows, name });
+    tellOf(given.changed, `${counted(given.changed)} → ${given.name}`, `checked as ${given.name}`);
   });
 
 export const accept = (rows: number[]) =>
   attempt(async () => {
     for (;;) {
-      const unnamed = clusterOf(await call("accept", { rows }));
-      if (!unnamed) return tell(`Accepted ${counted(rows.length)}`, "done");
+      const { unnamed: key, changed } = await call("accept", { rows });
+      const unnamed = clusterOf(key);
+      if (!unnamed) return tellOf(changed, `Accepted ${counted(changed)}`, "checked");
       if (!(await askName(unnamed))) return false;
     }
   });
@@ -49,14 +55,14 @@ export const moveTo = (rows: number[], cluster: Cluster) =>
 
 export const setAside = (rows: number[]) =>
   attempt(async () => {
-    await call("set_aside", { rows });
-    tell(`Set ${counted(rows.length)} aside`, "done");
+    const changed = await call("set_aside", { rows });
+    tellOf(changed, `Set ${counted(changed)} aside`, "set aside");
   });
 
 export const takeBack = (rows: number[]) =>
   attempt(async () => {
-    await call("take_back", { rows });
-    tell(`${counted(rows.length)} to check again`);
+    const changed = await call("take_back", { rows });
+    tellOf(changed, `${counted(changed)} to check again`, "unchecked");
   });
 
 export const undo = (again = false) =>
@@ -79,7 +85,9 @@ export const nameCluster = (cluster: Cluster, name: string) =>
     if (!how) return false;
     const key = await call(how, { key: cluster.key, name });
     if (route.value[0] === "cluster" && key !== cluster.key) go("cluster", key);
-    tell(name ? `Named it ${clusterOf(key)?.name}` : "Took its name away", "done");
+    const now = clusterOf(key)?.name;
+    if (name) tell(`Named it ${now}`, "done");
+    else tell(now ? `Its checked members still make it ${now}` : "Took its name away", "done");
   });
 
 export const save = () =>

@@ -1,9 +1,11 @@
 // The socket to the server. The page shows only what has come back through it.
 import { batch, signal } from "@preact/signals";
+import { tell } from "./notices";
 import type { Calls, Cluster, News } from "./protocol";
 
 const POLL_MS = 400;
 const SILENCE_MS = 4000;
+const RELOADED = "reloaded";
 
 export const latest = signal<News | null>(null);
 export const link = signal<"up" | "silent" | "gone">("up");
@@ -41,7 +43,7 @@ export function call<Name extends keyof Calls>(name: Name, given: Calls[Name][0]
 export function connect() {
   socket = new WebSocket(new URL("socket", location.href.replace("http", "ws")));
   socket.onopen = () => {
-    connection.value++;
+    if (connection.value++) tell("The connection is back, and this screen has started afresh.");
     poll();
   };
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
@@ -53,10 +55,21 @@ export function connect() {
   };
 }
 
+export function explainReload() {
+  if (!sessionStorage.getItem(RELOADED)) return;
+  sessionStorage.removeItem(RELOADED);
+  tell(
+    "The pile or the model has changed. These are its clusters now, with your answers.",
+    "error",
+  );
+}
+
 function receive(reply: Reply) {
   const [before, now] = [latest.peek(), reply.news];
   if (now && (now.hasNewPile || (before && before.pile !== now.pile))) {
     socket.onmessage = null; // rows have other meanings now
+    sessionStorage.setItem(RELOADED, "yes");
+    history.replaceState(null, "", "#clusters");
     return location.reload();
   }
   batch(() => {

@@ -1,6 +1,7 @@
 import { render } from "preact";
-import { connect } from "./connection";
+import { connect, explainReload } from "./connection";
 import { App } from "./parts/App";
 
 connect();
+explainReload();
 render(<App />, document.body);

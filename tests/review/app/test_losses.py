@@ -55,6 +55,21 @@ def test_a_killed_server_is_told_of_and_loses_nothing(launch, start, visit, name
     expect(visit(start(named).address).locator(".toolbar")).to_contain_text("4 of 180 checked")
 
 
+def test_after_a_dropped_connection_nothing_unseen_is_selected(start, visit, named, pile):
+    page = visit(start(named, pile).address, "#cluster=0")
+    page.evaluate("""() => {
+        const send = WebSocket.prototype.send;
+        WebSocket.prototype.send = function (text) { (window.own = this), send.call(this, text) };
+    }""")
+    page.wait_for_function("() => window.own")
+    page.locator(".tile").first.click()
+    page.evaluate("own.close()")
+    expect(page.get_by_role("status")).to_contain_text("The connection is back")
+    expect(page.locator(".tile").first).to_have_attribute("aria-selected", "false")
+    accept_first(page, 2)
+    expect(page.locator(".progress")).to_contain_text("2 of")
+
+
 def test_an_answer_that_cannot_be_written_is_not_shown_as_done(start, visit, named, pile):
     page = visit(start(named, pile).address, "#cluster=0")
     with closing(sqlite3.connect(f"{named}.answers", isolation_level=None)) as file:
@@ -86,4 +101,5 @@ def test_a_model_trained_anew_keeps_the_answers_and_the_page(start, visit, named
     expect(page.locator(".toolbar")).to_contain_text("5 of")
     train_model(quick("kmeans", 4), pile, named, replace=True)
     expect(page.locator("h1")).to_have_text("180 images in 4 clusters")
+    expect(page.get_by_role("status")).to_contain_text("the model has changed")
     expect(page.locator(".toolbar")).to_contain_text("5 of 180 checked")

@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -9,6 +10,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from dcspc.core.errors import InputError, ServerError
+from dcspc.core.model.model_folder import changing
+from dcspc.review.app.desk import LOOK_EVERY
 
 
 def get(app, path, **headers):
@@ -68,6 +71,43 @@ def test_a_bad_call_gets_its_cause_and_changes_nothing(start, own_model, pile):
         connection.send("{")
         with pytest.raises(ConnectionClosed):
             connection.recv()
+
+
+def test_a_lesson_reaches_a_tab_only_when_it_asks(start, named, pile):
+    with socket_of(start(named, pile)) as connection:
+
+        def members():
+            return call(connection, "members", key="0", shown="open", doubtful_first=False)[
+                "result"
+            ]
+
+        call(connection, "answer", rows=members()[0]["rows"][::2], name="other")
+        before, rows = members(), call(connection, "questions", count=3)["result"]
+        assert members() == before
+        assert call(connection, "ask", rows=rows)["news"]["moved"] > 0
+
+
+def test_a_name_that_waits_for_the_model_holds_up_no_other_tab(start, named, pile):
+    app = start(named, pile)
+    with socket_of(app) as one, socket_of(app) as other:
+        with changing(named):
+            one.send(json.dumps({"id": 1, "call": "name", "with": {"key": "0", "name": "late"}}))
+            for row in range(5):
+                assert call(other, "set_aside", rows=[row])["result"] == 1
+        assert json.loads(one.recv())["news"]["clusters"][0]["name"] == "late"
+
+
+def test_trouble_ends_with_its_cause(start, named, pile, until):
+    with socket_of(start(named, pile)) as connection:
+
+        def trouble():
+            return (call(connection, "poll").get("news") or {}).get("trouble")
+
+        away = named.rename(named.with_name("away"))
+        assert "no model folder" in call(connection, "poll")["trouble"]
+        time.sleep(2 * LOOK_EVERY)
+        away.rename(named)
+        until(lambda: trouble() == "")
 
 
 def test_the_browser_gets_the_token_through_a_private_file(

@@ -1,4 +1,4 @@
-import { latest, link, trouble } from "../connection";
+import { connection, latest, link, trouble } from "../connection";
 import { Gone } from "../dialogs/Gone";
 import { dialogs } from "../dialogs/stack";
 import { route } from "../route";
@@ -30,7 +30,10 @@ export function App() {
           The model cannot learn just now. {trouble.value} The answers so far are kept.
         </p>
       )}
-      {latest.value && <main>{screens.get(screen ?? "") ?? <ClustersScreen />}</main>}
+      {/* A new connection has the latest guesses, which nobody must accept unseen. */}
+      {latest.value && (
+        <main key={connection.value}>{screens.get(screen ?? "") ?? <ClustersScreen />}</main>
+      )}
       <Toast />
       {dialogs.value}
       {link.value !== "up" && <Gone isSilent={link.value === "silent"} />}

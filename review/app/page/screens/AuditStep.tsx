@@ -4,7 +4,7 @@ import { Screenful } from "../grid/Screenful";
 import { attempt } from "../notices";
 import { Empty } from "../parts/Empty";
 import { Waiting } from "../parts/Waiting";
-import { hrefOf } from "../route";
+import { hrefOf, route } from "../route";
 import { useCall } from "../useCall";
 import { percent } from "../words";
 
@@ -24,7 +24,10 @@ export function AuditStep({ count, onLeft, onDone }: Props) {
 
   async function draw() {
     setDrawing(true);
-    await attempt(() => call("draw_audit", {}));
+    await attempt(async () => {
+      await call("draw_audit", {});
+      if (route.value[0] === "check") await call("catch_up", {});
+    });
     onDone();
   }
   if (!result || isDrawing)

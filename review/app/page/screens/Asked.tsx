@@ -1,0 +1,10 @@
+import { Screenful } from "../grid/Screenful";
+import { Waiting } from "../parts/Waiting";
+import { useCall } from "../useCall";
+
+/** Only now does the tab take the lesson, so none reaches a screen that was opened meanwhile. */
+export function Asked({ rows, onDone }: { rows: number[]; onDone: () => void }) {
+  const { result, error } = useCall("ask", { rows }, 0);
+  if (!result) return <Waiting title="Learning, and picking what to ask" error={error} />;
+  return <Screenful sections={result} onDone={onDone} />;
+}
