@@ -98,7 +98,8 @@ class Teaching:
         own = self._keep(fit, source, {r: n for r, n in examples.items() if r not in marks})
         if marks:
             self._teach(fit, source, marks | own)
-            progress.say(f"The model has learned {len(marks):,} answers from {file.path}.")
+            count = len({one.picture.content for one in marks.values()})  # copies count once
+            progress.say(f"The model has learned {count:,} answers from {file.path}.")
 
     def record(self, folder: Path, manifest: Manifest) -> None:
         """Before the model in `folder` is replaced."""

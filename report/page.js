@@ -9,13 +9,18 @@ for (const picture of document.querySelectorAll("[data-row] img")) {
 }
 const shownAt = (target) => images[target.closest("[data-row]")?.dataset.row];
 
+let opener;
+function enlarge(target) {
+  const [picture, scores, path] = enlarged.children;
+  opener = target.closest("[data-row]");
+  [picture.src, path.textContent, scores.textContent] = shownAt(opener);
+  copy.textContent = "Copy the path";
+  if (!enlarged.open) enlarged.showModal();
+}
+
 document.addEventListener("click", ({ target }) => {
   if (target === enlarged) enlarged.close();
-  if (!shownAt(target)) return;
-  const [picture, scores, path] = enlarged.children;
-  [picture.src, path.textContent, scores.textContent] = shownAt(target);
-  copy.textContent = "Copy the path";
-  enlarged.showModal();
+  if (shownAt(target)) enlarge(target);
 });
 
 copy.addEventListener("click", async () => {
@@ -23,10 +28,13 @@ copy.addEventListener("click", async () => {
   copy.textContent = "Copied";
 });
 
-// Tab stops once in a strip, and the arrows go along it.
+// Tab stops once in a strip, and the arrows go along it, also while one is enlarged.
 document.addEventListener("keydown", ({ target, key }) => {
-  const beside = { ArrowLeft: target.previousElementSibling, ArrowRight: target.nextElementSibling };
-  if (target.matches(".strip button")) beside[key]?.focus();
+  const from = enlarged.open ? opener : target;
+  const next = { ArrowLeft: from.previousElementSibling, ArrowRight: from.nextElementSibling }[key];
+  if (!next || !from.matches(".strip button")) return;
+  if (enlarged.open) enlarge(next);
+  else next.focus();
 });
 
 document.addEventListener("pointerover", (event) => {

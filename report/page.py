@@ -26,6 +26,7 @@ from .paths import commands, path_shown
 from .selection import (
     closest_pairs,
     lay_out_map,
+    middles,
     select_for_map,
     select_groups,
     select_outliers,
@@ -104,6 +105,7 @@ def write_report(
         largest=max(1, *(len(group.rows) for group in groups)),
         pairs=closest_pairs(labels, groups),
         points=points,
+        titles=middles(points),
         outliers=outliers,
         outlier_count=int(labels.outlier.sum()),
         unreadable=[
@@ -127,8 +129,9 @@ def write_report(
 
 
 def _caption(labels: Labels, row: int) -> str:
+    name = f" ({labels.name[row]})" if labels.name[row] else ""
     return (
-        f"Cluster {labels.cluster[row]}, confidence {labels.confidence[row]:.2f}, "
+        f"Cluster {labels.cluster[row]}{name}, confidence {labels.confidence[row]:.2f}, "
         f"outlier score {labels.outlier_score[row]:.2f}"
     )
 

@@ -15,6 +15,7 @@ from ..core.model.manifest import Manifest
 STRIP = 12  # typical or doubtful images of one group
 IN_ALL_STRIPS = 1200
 ON_MAP = 1200
+TITLED = 30
 OUTLIERS = 48
 CLOSEST_PAIRS = 8
 COMPARED, NEIGHBOURS, TOUCHING = 2000, 3, 0.05
@@ -111,6 +112,14 @@ def lay_out_map(
     if (points := on_a_plane(labels.embedding[[row for row, _ in picked]])) is None:
         return []
     return [(*one, x, y) for one, (x, y) in zip(picked, points.tolist(), strict=True)]
+
+
+def middles(points: list[tuple[int, int, float, float]]) -> list[tuple[int, float, float]]:
+    """(group, x, y) for each one's title, unless there are so many that they would hide the map."""
+    groups, places = np.array([one[1] for one in points]), np.array([one[2:] for one in points])
+    if len(shown := np.unique(groups).tolist()) > TITLED:
+        return []
+    return [(one, *np.median(places[groups == one], 0).tolist()) for one in shown]
 
 
 def on_a_plane(codes: Codes) -> Codes | None:

@@ -33,6 +33,7 @@ def audit(tab: Tab, count: Count) -> Json:
         drawn = tab.board.tally.audit
         left = drawn[tab.board.standing.is_open[drawn]].tolist()
         found = {"drawn": len(drawn), "left": len(left), "sections": tab.by_guess(left[:count])}
+        found["aside"] = int(tab.board.standing.is_aside[drawn].sum())
     return found | {"estimate": tab.desk.remote("estimate") if len(drawn) and not left else None}
 
 

@@ -57,6 +57,7 @@ class Tab:
             "views": self.pictures.intake.names,
             "sheet": self.pictures.intake.sheet,
             "aside": int(standing.is_aside.sum()),
+            "copies": int(np.sum(board.catalogue.row_of >= 0)) - len(board.catalogue),
             "moved": sum(len(rows) for _, rows in self.moves),
             "wouldMove": self._would_move(),
             "canUndo": board.tally.file.can_undo(guess),

@@ -1,5 +1,6 @@
 """What is known of a pile before any answer, in a form that loads at once."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from ...core.model.fusion import Codes, joined, views_in
 from ..similarity import most_like
 
 CHANGED = "it has been changed or moved since the review began"
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 Rows = NDArray[np.int64]
 
@@ -62,7 +64,7 @@ class Catalogue:
         return dict(zip(self._keys, self.row_of.repeat(2).tolist(), strict=True))
 
     def search(self, text: str) -> list[int]:
-        """The places whose id holds the text or ends it, in any case and Unicode form."""
+        """The places whose id holds the text or ends it, whatever its case and accents."""
         wanted = _folded(text.strip()).replace("\\", "/")
         tails = {wanted[at + 1 :] for at, sign in enumerate(wanted) if sign == "/"}
         found = [at for at, one in enumerate(self._searched) if wanted and wanted in one]
@@ -100,4 +102,4 @@ class Catalogue:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold())
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))

@@ -145,6 +145,7 @@ def test_search_takes_a_name_as_it_is_spelt(own_model, images, encode, tmp_path)
         (pile / name).write_bytes(encode(image))
     review = Review(own_model, pile)
     assert review.search("ROSÉ 100%25") == ["Rose\u0301 100%2525.png"]
+    assert review.search("rose 1") == review.search("ROSÉ")
     assert review.search("=s") == ["%3Dsum.png"]
     assert review.search(str(pile / "b.png")) == ["b.png"]
     assert review.search("%3D") == review.search(" ") == []

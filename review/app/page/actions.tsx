@@ -10,7 +10,7 @@ import { go, route } from "./route";
 import { counted } from "./words";
 
 const STEPS: Record<string, string> = {
-  answer: "the last answer",
+  answer: "the last answers",
   aside: "setting aside",
   name: "the naming",
   rename: "the renaming",
@@ -27,8 +27,10 @@ const tellOf = (changed: number, text: string, state: string) =>
 
 export const answer = (rows: number[], name: string) =>
   attempt(async () => {
+    const known = news().clusters.map((one) => one.name);
     const given = await call("answer", { rows, name });
-    tellOf(given.changed, `${counted(given.changed)} → ${given.name}`, `checked as ${given.name}`);
+    const target = known.includes(given.name) ? given.name : `${given.name}, a new class`;
+    tellOf(given.changed, `${counted(given.changed)} → ${target}`, `checked as ${given.name}`);
   });
 
 export const accept = (rows: number[]) =>

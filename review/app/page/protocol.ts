@@ -20,6 +20,7 @@ export interface News {
   sheet: [across: number, down: number];
   clusters: Cluster[];
   aside: number;
+  copies: number; // that no other count includes
   moved: number; // by the last lesson that this tab took
   wouldMove: number | null; // by one that it has not taken yet
   canUndo: boolean;
@@ -62,6 +63,7 @@ export interface Estimate {
 export interface Audit {
   drawn: number;
   left: number;
+  aside: number;
   sections: Section[];
   estimate: Estimate | null;
 }

@@ -88,6 +88,9 @@ def test_selecting_with_the_mouse(start, visit, named, folder):
     tiles.nth(2).click()
     assert files_of(page, picked) == [members[1], members[3]]
     assert files_of(page) == members[: tiles.count()] != members  # only what is in view
+    tiles.nth(8).click()
+    press(page, "Shift+ArrowRight")
+    assert files_of(page, picked) == [members[at] for at in (1, 3, 8, 9)]
     page.get_by_label("Select none").click()
     tiles.nth(4).drag_to(tiles.nth(6))
     assert files_of(page, picked) == members[4:7]
@@ -137,8 +140,9 @@ def test_naming_splitting_and_merging_by_keys_in_a_narrow_window(start, visit, o
     page.locator(".card a").last.press("Enter")
     page.wait_for_selector(".tile")
     press(page, "g")
-    page.wait_for_selector("dialog button:focus")
-    press(page, "Tab", "Enter")
+    page.wait_for_selector("dialog input:focus")
+    press(page, "Enter")  # takes none
+    type_in(page, "ster 1")
     expect(page.get_by_role("status")).to_contain_text("Merged into second")
     assert [one.name for one in review.clusters()] == ["second", "second", ""]
     press(page, "1", "z", "z")
@@ -163,6 +167,22 @@ def test_the_check_gives_an_estimate_only_when_all_of_it_is_answered(start, visi
     estimate = Review(named, pile).estimate()
     assert (estimate.right, estimate.audited) == (59, 60)
     expect(page.locator(".empty")).to_contain_text(f"{estimate.low:.1%} and {estimate.high:.1%}")
+
+
+def test_only_what_was_seen_is_accepted_and_undoing_brings_it_back(start, visit, named, pile):
+    page, review = visit(start(named, pile).address, "#questions"), Review(named, pile)
+    page.wait_for_selector(".guess")
+    asked = files_of(page)
+    page.locator(".actions .primary").dblclick(delay=50)
+    page.get_by_label(asked[0]).wait_for(state="detached")
+    assert review.answers().keys() == set(asked)
+    page.set_viewport_size({"width": 400, "height": 450})
+    press(page, "z")
+    page.get_by_label(re.compile("|".join(asked))).first.wait_for()
+    press(page, "Shift+A")
+    expect(page.get_by_role("status")).to_contain_text("Accepted")
+    assert 0 < len(review.answers()) <= 4
+    assert review.answers().keys() < set(asked)
 
 
 def test_a_lasso_takes_the_points_within_it(start, visit, named, pile):

@@ -39,7 +39,10 @@ export function ExportDialog({ done }: { done: Done }) {
       <p>Checked {news().noun} have your answers, and the rest the model's best guess.</p>
       <h3>As a table</h3>
       <div class="row">
-        <p>One row a file. Those set aside have no label.</p>
+        <p>
+          One row a file, with odd characters in its name percent-encoded. Those set aside have no
+          label.
+        </p>
         <button type="button" onClick={() => run(download)}>
           <Sheet size={16} /> Download CSV
         </button>

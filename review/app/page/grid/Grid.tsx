@@ -23,13 +23,14 @@ interface Props {
   kind: Kind;
   hint: ComponentChildren;
   startsPicked?: boolean;
+  seen?: Set<number>; // gets the rows that have been on the screen
   children?: ComponentChildren; // in the bar, while none is selected
 }
 
 /** Samples to look through, select and act on. */
-export function Grid({ sections, kind, hint, startsPicked, children }: Props) {
+export function Grid({ sections, kind, hint, startsPicked, seen, children }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
-  const [{ width }, level] = [useSize(scroller), zoom.value];
+  const [{ width, height }, level] = [useSize(scroller), zoom.value];
   const rows = useMemo(() => sections.flatMap((one) => one.rows), [sections]);
   const layout = useMemo(
     () => layOut(width ? sections : [], width, kind, level),
@@ -43,7 +44,12 @@ export function Grid({ sections, kind, hint, startsPicked, children }: Props) {
   const samples = useCall("tiles", { rows: inView.map((one) => one.row) }).result ?? [];
   const sampleOf = new Map(samples.map((one) => [one.row, one]));
   const selection = useSelection(rows, kind === "asked", startsPicked);
-  const cursor = rows[selection.cursorIndex()];
+  const cursor = inView.find((one) => one.row === selection.cursor)?.row;
+  const offset = virtualizer.scrollOffset ?? 0;
+  for (const { row, top } of inView) {
+    const middle = top + layout.pictureHeight / 2 - offset;
+    if (middle > 0 && middle < height) seen?.add(row);
+  }
 
   const reveal = (index: number) => virtualizer.scrollToIndex(lineOf(layout, index));
   const resumeAt = useRef<number | undefined>(undefined);
@@ -66,7 +72,7 @@ export function Grid({ sections, kind, hint, startsPicked, children }: Props) {
   function enlarge(index: number) {
     ask((done) => <DetailDialog rows={rows} start={index} done={done} />);
   }
-  const firstInView = lines.find((one) => !one.title && one.top >= (virtualizer.scrollOffset ?? 0));
+  const firstInView = lines.find((one) => !one.title && one.top >= offset);
   useGridKeys({
     layout,
     rows,

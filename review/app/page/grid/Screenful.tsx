@@ -1,4 +1,5 @@
 import { CheckCheck } from "lucide-preact";
+import { useState } from "preact/hooks";
 import { accept } from "../actions";
 import { call } from "../connection";
 import { attempt } from "../notices";
@@ -6,13 +7,19 @@ import type { Section } from "../protocol";
 import { useKeys } from "../useKeys";
 import { Grid } from "./Grid";
 
-/** Questions. A person corrects the wrong guesses, and accepts the rest at once. */
-export function Screenful({ sections, onDone }: { sections: Section[]; onDone: () => void }) {
+interface Props {
+  sections: Section[];
+  onDone: (accepted: number[]) => void;
+}
+
+/** Questions. A person corrects the wrong guesses, and accepts the rest of what they have seen. */
+export function Screenful({ sections, onDone }: Props) {
+  const [seen] = useState(new Set<number>());
   const finish = () =>
     attempt(async () => {
-      const samples = await call("tiles", { rows: sections.flatMap((one) => one.rows) });
+      const samples = await call("tiles", { rows: [...seen] });
       const rest = samples.filter((one) => one.status === "open").map((one) => one.row);
-      if (!rest.length || (await accept(rest))) onDone();
+      if (!rest.length || (await accept(rest))) onDone(rest);
     });
   useKeys({ "shift+a": finish });
   const hint = (
@@ -22,8 +29,9 @@ export function Screenful({ sections, onDone }: { sections: Section[]; onDone: (
     </>
   );
   return (
-    <Grid sections={sections} kind="asked" hint={hint}>
-      <button type="button" class="primary" onClick={finish}>
+    <Grid sections={sections} kind="asked" hint={hint} seen={seen}>
+      {/* The second click of two would fall on the next screen. */}
+      <button type="button" class="primary" onClick={({ detail }) => detail < 2 && finish()}>
         <CheckCheck size={16} /> Accept the rest and go on <kbd>Shift A</kbd>
       </button>
     </Grid>

@@ -28,7 +28,7 @@ export function useGridKeys({ layout, rows, selection, firstInView, reveal, enla
   };
   /** The first key only shows the cursor. */
   const atCursor = (work: (index: number) => void) => () =>
-    selection.cursorIndex() < 0 ? selection.moveTo(firstInView) : work(selection.cursorIndex());
+    selection.keyIndex() < 0 ? selection.moveTo(firstInView) : work(selection.keyIndex());
 
   const keys: Keys = {
     " ": atCursor((index) => selection.toggle(index, true)),
@@ -43,7 +43,7 @@ export function useGridKeys({ layout, rows, selection, firstInView, reveal, enla
   for (const [key, deed] of Object.entries(KEYS_OF_DEEDS)) keys[key] = () => act(deed);
   for (const [key, moved] of Object.entries(moves)) {
     const step = (arrive: (index: number) => void) => () => {
-      const from = selection.cursorIndex();
+      const from = selection.keyIndex();
       const isFirst = from < 0 && key.startsWith("arrow");
       const wanted = isFirst ? firstInView : moved(from < 0 ? firstInView : from);
       const index = Math.max(0, Math.min(rows.length - 1, wanted));

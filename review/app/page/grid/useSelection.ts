@@ -30,7 +30,12 @@ export function useSelection(rows: number[], hasCursorAtOnce: boolean, startsPic
   return {
     picked: state.picked,
     count,
-    cursorIndex: () => indexOf(now.current.cursor),
+    cursor: state.cursor,
+    /** Where keys go on from. A click shows no cursor, but counts. */
+    keyIndex() {
+      const { cursor, anchor, picked } = now.current;
+      return indexOf(cursor ?? (picked.has(anchor ?? -1) ? anchor : undefined));
+    },
     /** What an action is for. */
     targets() {
       const picked = rows.filter((row) => now.current.picked.has(row));

@@ -11,7 +11,7 @@ import { draw, type Place } from "./drawing";
 import { usePictures } from "./usePictures";
 import { useZoom } from "./useZoom";
 
-const BORDER = 36;
+const BORDER = 48;
 const STEP = 80;
 const TOOLS: [boolean, string][] = [
   [false, "Lasso"],

@@ -3,6 +3,7 @@ import { colourOf, shapeOf } from "../look";
 import type { Cluster } from "../protocol";
 
 const SHAPES_UP_TO = 6000; // points in view; more are too small to tell apart
+const FEW = 60; // points in view, which then all get a picture
 const PICTURE = 46;
 const CELL = 84; // pixels, with at most one picture in each
 
@@ -34,7 +35,11 @@ export function draw(pen: CanvasRenderingContext2D, scene: Scene) {
   }
   if (scene.pictureOf) drawPictures(pen, scene, scene.pictureOf);
   pen.globalAlpha = 1;
-  for (const { id, title } of scene.clusters) drawTitle(pen, title, members[id] ?? []);
+  const [taken, lift] = [[] as DOMRect[], scene.places.size <= FEW ? PICTURE * 0.8 : 0];
+  for (const { id, title } of [...scene.clusters].sort((a, b) => b.size - a.size)) {
+    const middle = middleOf(members[id] ?? []);
+    if (middle) drawTitle(pen, title, [middle[0], middle[1] - lift], taken);
+  }
 }
 
 function drawPictures(
@@ -47,7 +52,7 @@ function drawPictures(
   for (const [row, [x, y]] of scene.places) {
     const cell = Math.floor(x / CELL) * 1000 + Math.floor(y / CELL);
     const isCentral = [x, y].every((at) => Math.abs((at % CELL) - CELL / 2) < margin);
-    if (!isCentral || taken.has(cell)) continue;
+    if (scene.places.size > FEW && (!isCentral || taken.has(cell))) continue;
     taken.add(cell);
     const image = pictureOf(row);
     if (!image.naturalWidth) continue;
@@ -60,8 +65,8 @@ function drawPictures(
   }
 }
 
-/** On the member nearest to their median, which the mean of two islands would not be. */
-function drawTitle(pen: CanvasRenderingContext2D, title: string, members: [number, Place][]) {
+/** The member nearest to their median, which the mean of two islands would not be. */
+function middleOf(members: [number, Place][]) {
   const some = members.slice(0, 300).map(([, place]) => place);
   const median = (axis: 0 | 1) =>
     some.map((one) => one[axis]).sort((a, b) => a - b)[some.length >> 1] ?? 0;
@@ -69,14 +74,23 @@ function drawTitle(pen: CanvasRenderingContext2D, title: string, members: [numbe
   const [place] = some.sort(
     (a, b) => Math.hypot(a[0] - x, a[1] - y) - Math.hypot(b[0] - x, b[1] - y),
   );
-  if (!place) return;
+  return place;
+}
+
+/** Unless it would cover an earlier one. Zooming in makes room. */
+function drawTitle(pen: CanvasRenderingContext2D, title: string, place: Place, taken: DOMRect[]) {
   const { color, backgroundColor } = getComputedStyle(pen.canvas);
   const text = title.length > 24 ? `${title.slice(0, 23)}…` : title;
   Object.assign(pen, { font: "600 13px system-ui", textAlign: "center", textBaseline: "middle" });
   const width = pen.measureText(text).width + 12;
+  const box = new DOMRect(place[0] - width / 2, place[1] - 10, width, 20);
+  const touches = (one: DOMRect) =>
+    one.left < box.right && box.left < one.right && one.top < box.bottom && box.top < one.bottom;
+  if (taken.some(touches)) return;
+  taken.push(box);
   pen.fillStyle = backgroundColor;
   pen.beginPath();
-  pen.roundRect(place[0] - width / 2, place[1] - 10, width, 20, 6);
+  pen.roundRect(box.x, box.y, box.width, box.height, 6);
   pen.fill();
   pen.fillStyle = color;
   pen.fillText(text, ...place);

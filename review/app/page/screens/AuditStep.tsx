@@ -6,7 +6,7 @@ import { Empty } from "../parts/Empty";
 import { Waiting } from "../parts/Waiting";
 import { hrefOf, route } from "../route";
 import { useCall } from "../useCall";
-import { percent } from "../words";
+import { counted, percent } from "../words";
 
 interface Props {
   count: number;
@@ -62,6 +62,8 @@ export function AuditStep({ count, onLeft, onDone }: Props) {
             </b>
             , with 95% confidence. The model had {estimate.right} of {estimate.audited} right. This
             is for the pile as it stood then, with those checked before counted as right.
+            {result.aside > 0 &&
+              ` It leaves out ${counted(result.aside)} that you set aside, which flatters it if such ones belong in the pile.`}
           </p>
           <p>
             Good enough? Save the model. If not,{" "}

@@ -7,7 +7,7 @@ import { counted, number } from "../words";
 import { ClusterCard } from "./ClusterCard";
 
 export function ClustersScreen() {
-  const { clusters, aside, wouldMove } = news();
+  const { clusters, aside, copies, wouldMove } = news();
   const total = (of: "size" | "checked") => clusters.reduce((sum, one) => sum + one[of], 0);
   const steps = [
     ["Name the clusters.", "Two with one name are one class.", ""],
@@ -25,6 +25,11 @@ export function ClustersScreen() {
         </h1>
         <Progress checked={total("checked")} size={total("size")} />
         {aside > 0 && <a href={hrefOf("lists", "aside")}>{number(aside)} set aside</a>}
+        {copies > 0 && (
+          <a href={hrefOf("lists", "duplicates")}>
+            and {number(copies)} exact {copies > 1 ? "copies" : "copy"}
+          </a>
+        )}
         <span class="spacer" />
         <Changes />
       </div>
