@@ -124,9 +124,11 @@ def actions(page):
         timed("Open a cluster", "]")
     keys.press("[")
     keys.press("g")
+    keys.press("ArrowDown")
     timed("Merge", "Enter", ".progress")
     keys.press("x")
     timed("Split", "Enter", "h1")
+    timed("Save", "Control+s", ".saved")
     return times
 
 

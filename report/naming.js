@@ -31,7 +31,8 @@ function showNames(except) {
     if (names.size > 1) field.parentElement.querySelector("details").open = true;
   }
   for (const title of document.querySelectorAll("[data-title-of]")) {
-    title.textContent = nameOf(title.dataset.titleOf).trim() || title.dataset.untitled;
+    const text = nameOf(title.dataset.titleOf).trim() || title.dataset.untitled;
+    title.textContent = title.matches("#map *") ? text.replace(/(.{23}).{2,}/u, "$1…") : text;
   }
 }
 

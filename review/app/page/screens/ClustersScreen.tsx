@@ -27,7 +27,7 @@ export function ClustersScreen() {
         {aside > 0 && <a href={hrefOf("lists", "aside")}>{number(aside)} set aside</a>}
         {copies > 0 && (
           <a href={hrefOf("lists", "duplicates")}>
-            and {number(copies)} exact {copies > 1 ? "copies" : "copy"}
+            {number(copies)} exact {copies > 1 ? "copies" : "copy"} not counted
           </a>
         )}
         <span class="spacer" />
