@@ -12,6 +12,7 @@ from ...core.sources.workers import end_with
 from .order import Order
 
 NICENESS = 10
+MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}  # or loky replaces it once it has gained 300 MB
 
 _learners: dict[str, Any] = {}  # in that process
 
@@ -52,7 +53,7 @@ class Remote:
 def start_process() -> Any:
     from loky import ProcessPoolExecutor
 
-    return ProcessPoolExecutor(1, initializer=_begin, initargs=(os.getpid(),))
+    return ProcessPoolExecutor(1, initializer=_begin, initargs=(os.getpid(),), env=MAY_GROW)
 
 
 def end_process(process: Any) -> None:

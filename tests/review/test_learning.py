@@ -72,14 +72,10 @@ def test_strays_do_not_name_the_group_that_they_are_in(own_model, images):
     assert review.labels().name[: len(images)].count("negative") < 10
 
 
-def test_a_fringe_that_goes_to_another_class_does_not_name_its_group(rough):
+def test_a_class_that_spills_into_a_group_does_not_name_it(rough):
     review = Review(*rough[:2])
-    review.name(0, "neighbour")
-    guess = review._now().course.guess
-    is_stray = guess.typicality < 0.25
-    own = 1 + np.bincount(guess.groups[is_stray])[1:].argmax()
-    rows = guess.members[own]
-    review.accept([*rows[is_stray[rows]], *rows[~is_stray[rows]][:3]], "neighbour")
+    review.name(0, "whole")
+    review.accept(review.members(0) + review.members(1)[:4], "whole")
     assert [one.id for one in review.clusters() if one.name] == [0]
 
 

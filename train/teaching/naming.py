@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from .space import Guess, Rows
 
 VOTES_FROM = 0.25  # typicality. A stray says nothing of the group that it has strayed into.
+SPILT = 0.2  # of a name's offered answers. Accepting a whole class takes in its neighbours' edges.
 PLENTY = 3  # votes, of which the commonest wins
 CENTRAL_SHARE, FEWEST_CENTRAL = 0.05, 3
 CLEAN_FROM, TYPICAL_IN_A_CLEAN_ONE = 0.97, 0.6
@@ -20,11 +21,12 @@ def names_by_vote(
     no other group has.
     """
     groups, typicality = guess.groups[rows], guess.typicality[rows]
-    votes, weights, lead = np.zeros((3, len(guess.names), len(names) or 1))
-    is_typical = typicality >= VOTES_FROM
-    # Accepting a whole class takes in the fringe of the group next to it, which is mostly strays.
-    np.add.at(lead, (groups, answers), np.where(is_typical, 1, -1) * ~asked)
-    np.add.at(votes, (groups, answers), is_typical & (asked | (lead[groups, answers] >= 0)))
+    votes, weights, offered = np.zeros((3, len(guess.names), len(names) or 1))
+    np.add.at(offered, (groups, answers), ~asked)
+    sizes = np.array([len(one) for one in guess.members])[:, None]
+    is_spilt = (offered < SPILT * offered.sum(0)) & (2 * offered < sizes)
+    counts = (typicality >= VOTES_FROM) & (asked | ~is_spilt[groups, answers])
+    np.add.at(votes, (groups, answers), counts)
     np.add.at(weights, (groups, answers), typicality)
     ranks, given = votes + weights / 100, list(guess.names)
     for group in np.argsort(-ranks.max(1), kind="stable"):

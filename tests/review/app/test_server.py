@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import time
 from http.client import HTTPConnection
@@ -12,6 +13,7 @@ from websockets.sync.client import connect
 from dcspc.core.errors import InputError, ServerError
 from dcspc.core.model.model_folder import changing
 from dcspc.review.app.desk import LOOK_EVERY
+from dcspc.review.app.remote import start_process
 
 
 def get(app, path, **headers):
@@ -108,6 +110,14 @@ def test_trouble_ends_with_its_cause(start, named, pile, until):
         time.sleep(2 * LOOK_EVERY)
         away.rename(named)
         until(lambda: trouble() == "")
+
+
+def test_the_learner_keeps_its_process_as_its_memory_grows(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_MEMORY_LEAK_SIZE", "-1e9")  # so that any size counts as a leak
+    with start_process() as process:
+        first = process.submit(os.getpid).result()
+        process.submit(time.sleep, 1.1).result()  # loky looks once a second
+        assert process.submit(os.getpid).result() == first
 
 
 def test_the_browser_gets_the_token_through_a_private_file(
