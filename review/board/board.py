@@ -97,5 +97,5 @@ class Board:
             for picture in self.catalogue.pictures(row)
         ]
         if marks:
-            self.add(action, marks)
+            self.tally.add(Step(action, self.catalogue.guess, marks), names)
         return len(names)

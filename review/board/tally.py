@@ -1,5 +1,6 @@
 """The answers file as arrays over one pile, so that a step or an undo counts in milliseconds."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -57,12 +58,15 @@ class Tally:
             self._regroup()
         self._steps, self.version = live, self.version + 1
 
-    def add(self, step: Step) -> None:
-        """The embeddings of thousands would hold it up, so `write_codes` has those still to do."""
+    def add(self, step: Step, by_row: Mapping[int, str | None] | None = None) -> None:
+        """The embeddings of thousands would hold it up, so `write_codes` has those still to do.
+
+        `by_row` has the names in its marks, which spares looking each picture up.
+        """
         keys = [one.picture.pixels for one in step.marks_with_codes]
         added = self.file.add(step, self._codes_of(keys[:CODES_AT_ONCE]))
         self._unwritten += keys[CODES_AT_ONCE:]
-        self._digests[added] = self._digest(step)
+        self._digests[added] = self._digest(step, by_row)
         self.refresh()
 
     def find_unwritten(self) -> None:
@@ -116,17 +120,23 @@ class Tally:
         pile = self.catalogue
         self.guess = regrouped(pile.first_clusters, pile.first_names, self._regroupings)
 
-    def _digest(self, step: Step) -> _Digest:
-        found, rows = {}, self.catalogue.rows_by_key
-        blank = ASIDE if step.action == "aside" else OPEN
+    def _digest(self, step: Step, by_row: Mapping[int, str | int | None] | None = None) -> _Digest:
         names = dict.fromkeys(one.name for one in step.marks if one.name)
-        places: dict[str | None, int] = {name: self._place(name) for name in names}
+        values: dict[str | int | None, int] = {name: self._place(name) for name in names}
+        values[None] = ASIDE if step.action == "aside" else OPEN
+        found = by_row or self._by_row(step)
+        given = np.array([values.get(one, one) for one in found.values()], np.int64)
+        rows = np.fromiter(found, np.int64)
+        return _Digest(Step(step.action, step.guess, [], step.edit), rows, given, set(names))
+
+    def _by_row(self, step: Step) -> dict[int, str | int | None]:
+        """Each marked row's name, or the group that it has moved to."""
+        found, rows = {}, self.catalogue.rows_by_key
         for (content, pixels, _), name, _, group, _ in step.marks:
-            value = places.get(name, blank) if group is None else group
+            value = (name or None) if group is None else group
             found[rows.get(content, -1)] = found[rows.get(pixels, -1)] = value
         found.pop(-1, None)
-        arrays = np.fromiter(found, np.int64), np.fromiter(found.values(), np.int64)
-        return _Digest(Step(step.action, step.guess, [], step.edit), *arrays, set(names))
+        return found
 
     def _place(self, name: str) -> int:
         if name not in self._places:
