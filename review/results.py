@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.answers.keys import CHANGED
 from ..core.files import check_output
 from ..core.model import tables
 from ..core.model.labels import Labels
@@ -11,7 +12,6 @@ from ..core.model.table_files import replacing_table
 from ..core.progress import Progress
 from ..serve.jobs.sorting import Sorter
 from . import saving
-from .board.catalogue import CHANGED
 from .state import State
 
 SET_ASIDE = "set aside"  # in the error column

@@ -13,6 +13,7 @@ from ..inputs.intake import Prepared
 from ..sources.source import identity_of
 
 KEY_BYTES = 16
+CHANGED = "it has been changed or moved since the review began"
 
 
 class Picture(NamedTuple):

@@ -9,7 +9,6 @@ from .keys import Picture
 
 CODES_A_SPLIT = 200
 
-
 StepKey = tuple[int, float]  # its number and time, since a restored file uses numbers again
 
 

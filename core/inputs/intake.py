@@ -128,7 +128,7 @@ class Intake:
         return -(-len(self) // down), down
 
     def picture(self, item: Item | Sample, side: int) -> Image.Image:
-        """Each view fits `side`. They lie side by side, also a missing one's place."""
+        """Each view fits `side`. They lie side by side, and a missing one is marked."""
         pictures = {
             i: self.preparations[i].picture(x, side) for i, x in self.views_of(item).items()
         }
@@ -142,9 +142,8 @@ class Intake:
         for index, picture in pictures.items():
             tile = ImageOps.pad(picture.convert("RGB"), (side - 2, side - 2), color="gainsboro")
             sheet.paste(tile, (index % across * side + 1, index // across * side + 1))
+        pen = ImageDraw.Draw(sheet)
         for index in set(range(len(self))) - pictures.keys():
             middle = (index % across + 0.5) * side, (index // across + 0.5) * side
-            ImageDraw.Draw(sheet).text(
-                middle, "missing", "dimgray", anchor="mm", font_size=side / 7
-            )
+            pen.text(middle, "missing", "dimgray", anchor="mm", font_size=side / 7)
         return sheet

@@ -4,12 +4,12 @@ import io
 import os
 from functools import lru_cache
 
-from ...core.answers.keys import content_key
+from ...core.answers.keys import CHANGED, content_key
 from ...core.decoding.memory import one_image
 from ...core.errors import ImageError
 from ...core.inputs.intake import Intake
 from ...core.sources.source import Index
-from ..board.catalogue import CHANGED, Catalogue
+from ..board.catalogue import Catalogue
 
 SIDES = {"small": 224, "large": 1200}  # a tile on a dense screen, and an enlargement
 LARGEST_PLOT = 480

@@ -14,7 +14,6 @@ from ...core.ids import path_of
 from ...core.model.fusion import Codes, joined, views_in
 from ..similarity import most_like
 
-CHANGED = "it has been changed or moved since the review began"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 Rows = NDArray[np.int64]
