@@ -9,11 +9,11 @@ for (const picture of document.querySelectorAll("[data-row] img")) {
 }
 const shownAt = (target) => images[target.closest("[data-row]")?.dataset.row];
 
-let opener;
+let shownLarge;
 function enlarge(target) {
   const [picture, scores, path] = enlarged.children;
-  opener = target.closest("[data-row]");
-  [picture.src, path.textContent, scores.textContent] = shownAt(opener);
+  shownLarge = target.closest("[data-row]");
+  [picture.src, path.textContent, scores.textContent] = shownAt(shownLarge);
   copy.textContent = "Copy the path";
   if (!enlarged.open) enlarged.showModal();
 }
@@ -30,7 +30,7 @@ copy.addEventListener("click", async () => {
 
 // Tab stops once in a strip, and the arrows go along it, also while one is enlarged.
 document.addEventListener("keydown", ({ target, key }) => {
-  const from = enlarged.open ? opener : target;
+  const from = enlarged.open ? shownLarge : target;
   const next = { ArrowLeft: from.previousElementSibling, ArrowRight: from.nextElementSibling }[key];
   if (!next || !from.matches(".strip button")) return;
   if (enlarged.open) enlarge(next);

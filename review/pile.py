@@ -1,7 +1,7 @@
 """The samples under review, with their keys and embeddings. MODEL.run keeps those."""
 
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -72,14 +72,15 @@ class Pile:
     def lookup(self) -> IdLookup:
         return IdLookup(self.ids, isinstance(self.source, PathsSource))
 
-    def changed(self) -> set[int]:
-        """The places of the files that are no longer what was read."""
-        chunks = self.source.chunks(1024) if self.source.in_files else []
-        items = (item for chunk in chunks for item in chunk.items)
+    def changed(self, places: Sequence[int]) -> set[int]:
+        """Those of ascending `places` whose files are no longer what was read."""
+        items = self.source.take(places) if self.source.in_files else []
         return {
             at
-            for at, (item, was) in enumerate(zip(items, self._read_as, strict=False))
-            if was and key_of(identity_of(item)) != was[0] and content_key(item) != was[1]
+            for at, item in zip(places, items, strict=False)
+            if (was := self._read_as[at])
+            and key_of(identity_of(item)) != was[0]
+            and content_key(item) != was[1]
         }
 
     def ids_of(self, rows: Iterable[int]) -> list[str]:

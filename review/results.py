@@ -36,7 +36,7 @@ def sort_into(state: State, labels: Labels, folder: Path, copy: bool) -> int:
 
 def _exported(state: State, labels: Labels) -> Labels:
     errors = list(labels.error)
-    for at in state.pile.changed():
+    for at in state.pile.changed(range(len(errors))):
         errors[at] = CHANGED
     for at in np.flatnonzero(np.isin(state.pile.row_of, state.course.aside)).tolist():
         errors[at] = SET_ASIDE

@@ -193,7 +193,7 @@ class Review:
         return self._pile.ids_of(standing.members(cluster, doubtful_first))
 
     def search(self, text: str) -> list[str]:
-        """By any part of the path, as it is spelt on disk, and in any letter case."""
+        """By any part of an id as it is spelt on disk, or a whole path, in any case or accents."""
         return [self._pile.ids[at] for at in self._latest_board().catalogue.search(text)]
 
     def map(self) -> NDArray[np.float32]:

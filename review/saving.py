@@ -80,8 +80,8 @@ def _check_none_is_overruled(state: State) -> None:
 
 def _hardest_answers(state: State) -> dict[int, str]:
     """By their places in the source. Those that are pinned have the confidence of 1."""
-    answered = (at for at, row in enumerate(state.pile.row_of) if row in state.course.answers)
-    places = sorted(set(answered) - state.pile.changed())
+    answered = [at for at, row in enumerate(state.pile.row_of) if row in state.course.answers]
+    places = sorted(set(answered) - state.pile.changed(answered))
     places.sort(key=lambda at: -state.outputs["confidence"][state.pile.row_of[at]])
     places = places[: CHECKED_BATCHES * state.pile.intake.batch_size]
     return {at: state.course.answers[state.pile.row_of[at]][0] for at in places}

@@ -38,7 +38,7 @@ export function Picker({ title, rows, placeholder, all, takesNew, done, children
     .filter((one) => folded(one.title).includes(wanted))
     .sort((a, b) => rank(a) - rank(b));
   // What is typed comes first, so that Enter never gives a longer name than was meant.
-  if (takesNew && typed && options.every(rank)) {
+  if (takesNew && typed && !options.some((one) => folded(one.title) === wanted)) {
     options.unshift({ value: typed, title: typed, note: "new class", covers: [] });
   }
   const active = typed ? chosen : chosen - 1;
