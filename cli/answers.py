@@ -13,6 +13,7 @@ def answers(
     model: options.Model,
     data: options.Data = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A .csv file. Default: standard output.")
     ] = None,
@@ -31,7 +32,9 @@ def answers(
     if undo:
         from ..review import Review
 
-        review = Review(model, options.open_source(data, views) if data or views else None)
+        review = Review(
+            model, options.open_source(data, views, edges) if data or views or edges else None
+        )
         if not (action := review.undo()):
             return say("There is nothing to undo.")
         review.save()
@@ -39,7 +42,7 @@ def answers(
         return say(
             f"Undid the last step ({action}), and saved. Answers left: {len(book.answers()):,}."
         )
-    if data or views:
+    if data or views or edges:
         raise InputError("DATA is the pile to save with after --undo. Leave it out.")
     if output:
         write_answers(given, output)

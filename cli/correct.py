@@ -14,6 +14,7 @@ def correct(
     table: Annotated[Path, Argument(metavar="TABLE", exists=True, dir_okay=False, help=TABLE_HELP)],
     data: options.Data = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A new model folder. Default: MODEL itself.")
     ] = None,
@@ -29,7 +30,7 @@ def correct(
 
     folder = output or model
     check_destination(folder, replace or folder.resolve() == model.resolve())
-    source = options.open_source(data, views) if data or views else None
+    source = options.open_source(data, views, edges) if data or views or edges else None
     from ..review import Review
 
     stated = options.stated(value_range, bands, frame)

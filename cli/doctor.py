@@ -16,6 +16,7 @@ def doctor(
         Argument(metavar="DATA", help="Images to try. Default: random patterns."),
     ] = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     device: options.Device = "auto",
 ) -> None:
     """Check which device runs a model here, how rightly and how fast."""
@@ -23,7 +24,9 @@ def doctor(
 
     from ..serve import diagnose
 
-    found = diagnose(model, options.open_source(data, views) if data or views else None, device)
+    found = diagnose(
+        model, options.open_source(data, views, edges) if data or views or edges else None, device
+    )
     print(f"Runtime    onnxruntime {onnxruntime.__version__}")
     print(f"Provider   {found.provider} ({found.reason})")
     print(f"Agreement  {found.agreement:.1%} of {found.images} labels equal the CPU's, one by one")

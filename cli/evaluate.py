@@ -5,6 +5,7 @@ def evaluate(
     model: options.ModelOrServer,
     data: options.Data = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     value_range: options.ValueRange = None,
     bands: options.Bands = None,
     frame: options.Frame = None,
@@ -15,7 +16,10 @@ def evaluate(
     """Score a model against sub-folder names, a `labels` array or a `label` column."""
     from ..core.annotations.scores import score_labels
 
-    source, stated = options.open_source(data, views), options.stated(value_range, bands, frame)
+    source, stated = (
+        options.open_source(data, views, edges),
+        options.stated(value_range, bands, frame),
+    )
     classes = source.true_labels()
     with options.open_model(model, device, token_file, tls_ca, **stated) as labeling:
         labels, manifest = labeling.label_with_manifest(source, verbose=True)

@@ -10,6 +10,7 @@ def export(
     model: options.Model,
     data: options.Data = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A new model folder. Default: MODEL itself.")
     ] = None,
@@ -21,7 +22,7 @@ def export(
 
     folder = output or model
     replace = replace or folder.resolve() == model.resolve()
-    source = options.open_source(data, views)
+    source = options.open_source(data, views, edges)
     manifest = export_model(
         model, folder, source, precision=precision, replace=replace, verbose=True
     )

@@ -11,6 +11,7 @@ def info(
 ) -> None:
     """Describe a model."""
     from ..core.model.model_folder import read_file, read_manifest
+    from ..core.model.tree import read_tree
 
     if options.is_server(model):
         with options.open_model(model, "cpu", token_file, tls_ca) as client:
@@ -27,6 +28,8 @@ def info(
         "Clusters": manifest.n_clusters,
         "Outliers": f"outlier_score above {manifest.outlier_threshold:g}",
     }
+    if manifest.tree and not options.is_server(model):
+        facts["Tree"] = f"{len(read_tree(model, manifest) or ()):,} leaves, for dcspc cut"
     for title, fact in facts.items():
         print(f"{title:<10}{fact}")
     for view in manifest.views:
@@ -34,6 +37,8 @@ def info(
             f"{'Input':<10}{view.name}: {view.preparation}; {view.encoder['kind']} encoder to "
             f"{view.embedding_size} numbers; {view.head['n_centroids']} centroids"
         )
+        for name, weight in getattr(view.preparation, "edges", {}).items():
+            print(f"{'Edges':<10}{name}: {f'weight {weight:.2f}' if weight else 'set aside'}")
         if view.preparation.kind == "image":
             for family, levels in view.preparation.how.levels.items():
                 print(f"{'Range':<10}{levels} ({family})")

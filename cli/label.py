@@ -13,6 +13,7 @@ def label(
     model: options.ModelOrServer,
     data: options.Data = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="A .csv, .jsonl or .parquet file. Default: standard output."),
@@ -55,7 +56,7 @@ def label(
             raise InputError("A job that sorts cannot write to a pipe. Give -o a file's name.")
         output = None
     sorter = Sorter(sort_into, copy=copy, min_confidence=min_confidence) if sort_into else None
-    source = options.open_source(data, views)
+    source = options.open_source(data, views, edges)
     with options.open_model(
         model,
         device,

@@ -11,6 +11,7 @@ import typer
 from ..core.errors import DcspcError
 from .answers import answers
 from .correct import correct
+from .cut import cut
 from .demo import demo
 from .doctor import doctor
 from .evaluate import evaluate
@@ -29,7 +30,7 @@ EXTRA_OF = {"ray": "ray"} | dict.fromkeys(
     "train",
 )
 COMMANDS = (
-    *(demo, train, review, name, correct, answers, label, serve),
+    *(demo, train, review, cut, name, correct, answers, label, serve),
     *(report, evaluate, export, info, doctor),
 )
 

@@ -32,6 +32,12 @@ Views = Annotated[
     list[str] | None,
     Option("--view", metavar="NAME=PATH", help="One of several views, in place of DATA."),
 ]
+Edges = Annotated[
+    list[Path] | None,
+    Option(
+        "--edges", metavar="FILE", help="A table of edges between DATA's rows. One for each set."
+    ),
+]
 Device = Annotated[DeviceName, Option(help="auto takes CUDA if it works.")]
 Threads = Annotated[int | None, Option(min=1, help="Cores to use. Default: all.")]
 Precision = Annotated[
@@ -79,11 +85,17 @@ def _parse_range(text: str | None) -> tuple[float, float] | None:
     return low, high
 
 
-def open_source(data: list[Path] | None, views: list[str] | None) -> "Source":
+def open_source(
+    data: list[Path] | None, views: list[str] | None, edges: list[Path] | None
+) -> "Source":
     from ..core.sources.reader import check_view_name, open_data, open_paths
 
     if bool(data) == bool(views):
         raise InputError("Give either DATA, or --view NAME=PATH for each view.")
+    if edges:
+        if not data or len(data) > 1:
+            raise InputError("--edges needs one table or array of nodes as DATA.")
+        return open_data({"features": data[0]} | {f"edges{n}": one for n, one in enumerate(edges)})
     paths = {}
     for view in views or []:
         name, _, path = view.partition("=")

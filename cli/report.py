@@ -10,6 +10,7 @@ def report(
     model: options.ModelOrServer,
     data: options.Data = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     output: Annotated[Path, Option("--output", "-o", help="The HTML file.")] = Path("report.html"),
     outlier_threshold: options.OutlierThreshold = None,
     value_range: options.ValueRange = None,
@@ -27,7 +28,10 @@ def report(
     from ..report import check_report_path, write_report
 
     check_report_path(output, replace)
-    source, stated = options.open_source(data, views), options.stated(value_range, bands, frame)
+    source, stated = (
+        options.open_source(data, views, edges),
+        options.stated(value_range, bands, frame),
+    )
     with options.open_model(
         model, device, token_file, tls_ca, outlier_threshold=outlier_threshold, **stated
     ) as labeling:

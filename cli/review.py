@@ -16,6 +16,7 @@ def review(
     model: options.Model,
     data: options.Data = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")] = 0,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
     value_range: options.ValueRange = None,
@@ -28,7 +29,7 @@ def review(
         raise ModuleNotFoundError(name="torch")
     from ..review import ReviewApp
 
-    source = options.open_source(data, views) if data or views else None
+    source = options.open_source(data, views, edges) if data or views or edges else None
     stated = options.stated(value_range, bands, frame)
     with ReviewApp(model, source, port=port, device=device, verbose=True, **stated) as app:
         stopping = threading.Event()

@@ -11,7 +11,8 @@ from .options import say, suggest_review
 
 METHOD_HELP = (
     "auto, or a published method: dcspc, kmeans, sae, cae, dec, idec, convdec, dcn, dkm, aspc, "
-    "ddc, sdec; for several views, demvc, sdmvc, mflvc, dimvc."
+    "ddc, sdec; for several views, demvc, sdmvc, mflvc, dimvc; for a tree, cmhhc; for graphs, "
+    "sdcn, samgc, dualgr, sgdmc."
 )
 
 
@@ -19,6 +20,7 @@ def train(
     output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
     data: options.Data = None,
     views: options.Views = None,
+    edges: options.Edges = None,
     k: Annotated[int | None, Option("-k", help="How many clusters. Default: estimated.")] = None,
     method: Annotated[str, Option(help=METHOD_HELP)] = "auto",
     augment: Annotated[
@@ -60,7 +62,7 @@ def train(
     from ..core.model.unfinished import is_unfinished
 
     check_destination(output, replace or is_unfinished(output))
-    source = options.open_source(data, views)
+    source = options.open_source(data, views, edges)
     given = {
         "n_clusters": k,
         "augment": augment or None,

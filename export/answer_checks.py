@@ -9,7 +9,9 @@ from ..core.inputs.reading import NOTHING_STATED, Stated
 from ..core.model.fusion import fuse
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, read_file, read_manifest
+from ..core.model.spreading_file import read_spreading
 from ..core.sources.source import Source
+from ..core.sources.spread_source import for_model
 from .checking import Graph
 from .teaching import answered_rows
 
@@ -22,6 +24,7 @@ def check_export(
     old = read_manifest(model)
     if not count or manifest.precision == old.precision == "fp32":
         return
+    source = for_model(source, read_spreading(model, old))
     rows = sorted(answered_rows(source, book_of(file, old)))
     if not rows and manifest.precision != "fp32":
         raise ModelError(

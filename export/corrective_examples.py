@@ -9,6 +9,7 @@ from ..core.answers.steps import Mark, Step
 from ..core.errors import InputError, ModelError
 from ..core.model.model_folder import read_manifest
 from ..core.sources.source import Source
+from ..core.sources.spread_source import for_model
 from .teaching import seen_by
 from .weights import load_model
 
@@ -26,7 +27,8 @@ def keep_as_answers(examples: dict[int, str], source: Source, folder: Path) -> b
         names = read_manifest(folder).names
         if not (book.marks or set(names) & set(examples.values())):
             return False
-        seen = seen_by(load_model(folder), source, sorted(examples))
+        old = load_model(folder)
+        seen = seen_by(old, for_model(source, old.spreading), sorted(examples))
     except (InputError, ModelError):  # the old model cannot read the new data
         return False
     marks = [Mark(one.picture, examples[row]) for row, one in seen.items()]

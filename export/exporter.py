@@ -19,8 +19,11 @@ from ..core.model.manifest import (
     oldest_format_for,
 )
 from ..core.model.model_folder import StrPath, changing, check_destination, write_model
+from ..core.model.spreading_file import SPREADING, spreading_bytes
+from ..core.model.tree import TREE
 from ..core.progress import Progress
 from ..core.sources.reader import Data, open_data
+from ..core.sources.spread_source import for_model
 from ..core.sources.view_columns import columns_for
 from ..train.engine.estimator import Clusterer
 from ..train.engine.fit import Fit
@@ -97,9 +100,13 @@ def build_model(
         files[stored.centroids] = centroids_bytes(view.head)
         files[stored.weights] = weights_bytes(view)
         one_image_a_call |= scales_by_batch
+    if trained.spreading:
+        files[SPREADING] = spreading_bytes(trained.spreading)
+    if trained.tree:
+        files[TREE] = trained.tree.to_bytes()
     checksums = {name: checksum(content) for name, content in files.items()}
     manifest = Manifest(
-        format_version=oldest_format_for(views, heads),
+        format_version=oldest_format_for(views, files),
         model_id=id_of_model(views, checksums),
         method=trained.method,
         settings=trained.settings,
@@ -113,6 +120,8 @@ def build_model(
         views=views,
         checksums=checksums,
         heads=heads,
+        spreading=SPREADING if trained.spreading else None,
+        tree=TREE if trained.tree else None,
     )
     return manifest, files
 
@@ -123,7 +132,8 @@ def check_precision(precision: str) -> None:
 
 
 def _samples_of(images: Data, trained: TrainedModel, precision: Precision) -> list[NDArray[Any]]:
-    columns, samples = columns_for(open_data(images), trained.intake), []
+    source = for_model(open_data(images), trained.spreading)
+    columns, samples = columns_for(source, trained.intake), []
     for index, view in enumerate(trained.views):
         if index not in columns:
             raise InputError(f"The data has no {view.name} view to check its graph on. Give some.")

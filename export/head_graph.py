@@ -5,6 +5,7 @@ import onnx
 from onnx import parser
 from torch import Tensor
 
+from ..train.networks.cut_head import CutHead
 from ..train.networks.head import Head
 from ..train.networks.taught_head import PINNED_LOGIT, TaughtHead
 from ..train.networks.tracing import IR_VERSION, OPSET, add_constants
@@ -60,6 +61,28 @@ _TAUGHT = """
     answered = Where(is_answer, pinned_logit, zero)
     best = Where(is_pinned, answered, learned)
 """
+_CUT = """
+    leaf_products = MatMul(embedding, doubled_leaves)
+    leaf_and_own = Add(own_lengths, leaf_lengths)
+    leaf_distances = Sub(leaf_and_own, leaf_products)
+    leaf_nearness = Div(leaf_distances, minus_leaf_temperature)
+    each_leaf = Shape(leaf_nearness)
+    batch = Shape <end = 1> (leaf_nearness)
+
+    origins = Expand(leaf_origin, each_leaf)
+    each_origin = Shape(best)
+    no_leaf = Expand(minus_infinity, each_origin)
+    nearest_leaf = ScatterElements <axis = 1, reduction = "max"> (no_leaf, origins, leaf_nearness)
+    nearest_sibling = Gather <axis = 1> (nearest_leaf, leaf_origin)
+    shortfall = Sub(leaf_nearness, nearest_sibling)
+    coarse = Gather <axis = 1> (best, leaf_origin)
+    leaf_logits = Add(coarse, shortfall)
+
+    parts = Expand(leaf_cluster, each_leaf)
+    each_part = Concat <axis = 0> (batch, n_parts)
+    no_part = Expand(minus_infinity, each_part)
+    final = ScatterElements <axis = 1, reduction = "max"> (no_part, parts, leaf_logits)
+"""
 _HEAD = """
     own_lengths = ReduceSumSquare(embedding, last_axis)
     both_lengths = Add(own_lengths, centroid_lengths)
@@ -67,7 +90,7 @@ _HEAD = """
     differences = Sub(both_lengths, products)
     distances = Relu(differences)
     {logits}
-    scores = Softmax <axis = 1> (best)
+    scores = Softmax <axis = 1> ({final})
     cluster = ArgMax <axis = 1, keepdims = 0> (scores)
     confidence = ReduceMax <keepdims = 0> (scores, last_axis)
 
@@ -79,17 +102,19 @@ _HEAD = """
 
 def head_graph(head: Head, centre: Tensor | None) -> onnx.ModelProto:
     """From `features` if there is a centre to take from them, and else from `embedding`."""
-    size, k = head.centroids.shape[1], head.n_clusters
-    is_taught = isinstance(head, TaughtHead)
+    size, count, cut = head.centroids.shape[1], head.n_clusters, None
+    if isinstance(head, CutHead):
+        cut, head = head, head.uncut
+    k, is_taught = head.n_clusters, isinstance(head, TaughtHead)
     logits = _TAUGHT if is_taught else _BY_CENTROIDS.format(kernel=_KERNELS[head.kernel])
     model = parser.parse_model(f"""
         <ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>
         head (float[N, {size}] {"embedding" if centre is None else "features"}) => (
-            int64[N] cluster, float[N] confidence, float[N, {k}] scores,
+            int64[N] cluster, float[N] confidence, float[N, {count}] scores,
             float[N, {size}] embedding, float[N] outlier_score
         ) {{
             {"" if centre is None else _CENTRING}
-            {_HEAD.format(logits=logits)}
+            {_HEAD.format(logits=logits + _CUT * bool(cut), final="final" if cut else "best")}
         }}
     """)
     constants = {
@@ -118,6 +143,15 @@ def head_graph(head: Head, centre: Tensor | None) -> onnx.ModelProto:
             "clusters": list(range(k)),
             "first_axis": [0],
             "zero": 0.0,
+        }
+    if cut:
+        constants |= {
+            "doubled_leaves": 2 * cut.leaves.T,
+            "leaf_lengths": cut.leaves.square().sum(1),
+            "minus_leaf_temperature": -float(cut.temperature),
+            "leaf_origin": cut.leaf_origin,
+            "leaf_cluster": cut.leaf_cluster,
+            "n_parts": [count],
         }
     add_constants(model, constants)
     return model

@@ -13,6 +13,7 @@ from ..core.model.labels import UNREADABLE
 from ..core.model.model_folder import StrPath, read_manifest
 from ..core.sources.reader import Data, open_data
 from ..core.sources.source import spread
+from ..core.sources.spread_source import for_model
 from ..train.engine.estimator import Clusterer
 from ..train.engine.fit import Fit
 from ..train.engine.frozen_features import outputs_of
@@ -81,7 +82,11 @@ def _both_labels(fit: Fit, old: TrainedModel, images: Data) -> tuple[np.ndarray,
     if (codes := _recoded(fit, old)) is not None:
         return fit.clusters[rows], old.head_outputs(codes, fit.roster.present)["cluster"]
     rows = rows[spread(len(rows), BATCHES * intake.batch_size)]
-    items, names = open_data(images).take(rows.tolist()), fit.model.intake.names
+    try:
+        source = for_model(open_data(images), old.spreading) if old.spreading else open_data(images)
+    except InputError as error:
+        raise ModelError(f"It cannot label the new data. {error}") from error
+    items, names = source.take(rows.tolist()), fit.model.intake.names
     if len(names) > 1 and set(names) & set(intake.names):
         items = [{n: one[n] for n in intake.names if one.get(n) is not None} for one in items]
         rows, items = rows[list(map(bool, items))], list(filter(None, items))

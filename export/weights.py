@@ -9,9 +9,10 @@ from torch import Tensor, nn
 
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, read_file, read_manifest
+from ..core.model.spreading_file import read_spreading
+from ..core.model.tree import read_tree
 from ..train.networks.head import Head
-from ..train.networks.kinds import encoder_from
-from ..train.networks.taught_head import head_from
+from ..train.networks.kinds import encoder_from, head_from
 from ..train.networks.view_model import TrainedModel, ViewModel
 
 HEAD = "head."  # before its tensors' names
@@ -75,4 +76,6 @@ def load_model(folder: StrPath) -> TrainedModel:
         cluster_sizes=manifest.cluster_sizes,
         names=manifest.names,
         outlier_threshold=manifest.outlier_threshold,
+        spreading=read_spreading(folder, manifest),
+        tree=read_tree(folder, manifest),
     )

@@ -25,6 +25,7 @@ from ..core.model.unfinished import marked_unfinished, was_left_by
 from ..core.progress import Progress
 from ..core.sources.reader import Data, open_data
 from ..core.sources.source import Source
+from ..core.sources.spread_source import for_model
 from ..report import write_report
 from ..train.data.guidance import read_guidance
 from ..train.devices import set_for_now
@@ -83,18 +84,19 @@ def train_model(
         set_for_now(estimator, "verbose", verbose or estimator.verbose),
     ):
         fit = estimator.fit(source).fit_
-    drawn = source.subset(fit.roster.rows)
+    spread = for_model(source, fit.model.spreading) if fit.model.spreading else source
+    drawn = spread.subset(fit.roster.rows)
     drawn.opened_as = source.opened_as  # for the report's commands
     report = in_run_folder(folder, "report.html")
     with changing(folder):
         check_destination(folder, replace)  # another command may have been quicker
         matching = _carry_names_over(fit, folder, source, progress)
-        teaching = Teaching(fit, source, AnswersFile(folder), examples, progress)
+        teaching = Teaching(fit, spread, AnswersFile(folder), examples, progress)
         manifest, files = build_model(
             fit, None if precision == "fp32" else drawn, precision, progress
         )
         if precision != "fp32":
-            check_answers(manifest, files, source, teaching.names)
+            check_answers(manifest, files, spread, teaching.names)
         teaching.record(folder, manifest)
         remember_paths(folder, source)
         with marked_unfinished(folder, command, manifest.model_id):

@@ -49,17 +49,27 @@ class Vectors(_message.Message):
     size: int
     def __init__(self, data: _Optional[bytes] = ..., size: _Optional[int] = ...) -> None: ...
 
+class Edges(_message.Message):
+    __slots__ = ("name", "data")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    data: bytes
+    def __init__(self, name: _Optional[str] = ..., data: _Optional[bytes] = ...) -> None: ...
+
 class AssignRequest(_message.Message):
-    __slots__ = ("views", "embeddings", "revision", "runner_up")
+    __slots__ = ("views", "embeddings", "revision", "runner_up", "edges")
     VIEWS_FIELD_NUMBER: _ClassVar[int]
     EMBEDDINGS_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     RUNNER_UP_FIELD_NUMBER: _ClassVar[int]
+    EDGES_FIELD_NUMBER: _ClassVar[int]
     views: _containers.RepeatedCompositeFieldContainer[Images]
     embeddings: bool
     revision: str
     runner_up: bool
-    def __init__(self, views: _Optional[_Iterable[_Union[Images, _Mapping]]] = ..., embeddings: bool = ..., revision: _Optional[str] = ..., runner_up: bool = ...) -> None: ...
+    edges: _containers.RepeatedCompositeFieldContainer[Edges]
+    def __init__(self, views: _Optional[_Iterable[_Union[Images, _Mapping]]] = ..., embeddings: bool = ..., revision: _Optional[str] = ..., runner_up: bool = ..., edges: _Optional[_Iterable[_Union[Edges, _Mapping]]] = ...) -> None: ...
 
 class AssignReply(_message.Message):
     __slots__ = ("model_id", "revision", "cluster", "name", "confidence", "outlier_score", "outlier", "error", "embeddings", "runner_up", "runner_up_score")
@@ -88,12 +98,14 @@ class AssignReply(_message.Message):
     def __init__(self, model_id: _Optional[str] = ..., revision: _Optional[str] = ..., cluster: _Optional[_Iterable[int]] = ..., name: _Optional[_Iterable[str]] = ..., confidence: _Optional[_Iterable[float]] = ..., outlier_score: _Optional[_Iterable[float]] = ..., outlier: _Optional[_Iterable[bool]] = ..., error: _Optional[_Iterable[str]] = ..., embeddings: _Optional[_Union[Vectors, _Mapping]] = ..., runner_up: _Optional[_Iterable[int]] = ..., runner_up_score: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class EmbedRequest(_message.Message):
-    __slots__ = ("views", "revision")
+    __slots__ = ("views", "revision", "edges")
     VIEWS_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    EDGES_FIELD_NUMBER: _ClassVar[int]
     views: _containers.RepeatedCompositeFieldContainer[Images]
     revision: str
-    def __init__(self, views: _Optional[_Iterable[_Union[Images, _Mapping]]] = ..., revision: _Optional[str] = ...) -> None: ...
+    edges: _containers.RepeatedCompositeFieldContainer[Edges]
+    def __init__(self, views: _Optional[_Iterable[_Union[Images, _Mapping]]] = ..., revision: _Optional[str] = ..., edges: _Optional[_Iterable[_Union[Edges, _Mapping]]] = ...) -> None: ...
 
 class EmbedReply(_message.Message):
     __slots__ = ("model_id", "revision", "embeddings", "error")
@@ -114,7 +126,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, revision: _Optional[str] = ...) -> None: ...
 
 class DescribeReply(_message.Message):
-    __slots__ = ("model_id", "revision", "method", "n_clusters", "names", "views", "outlier_threshold", "device", "max_message_bytes", "max_images", "manifest_json")
+    __slots__ = ("model_id", "revision", "method", "n_clusters", "names", "views", "outlier_threshold", "device", "max_message_bytes", "max_images", "manifest_json", "edges", "max_nodes")
     class View(_message.Message):
         __slots__ = ("name", "height", "width", "channels", "embedding_size", "vector_size")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -141,6 +153,8 @@ class DescribeReply(_message.Message):
     MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
     MAX_IMAGES_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_JSON_FIELD_NUMBER: _ClassVar[int]
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    MAX_NODES_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     revision: str
     method: str
@@ -152,4 +166,6 @@ class DescribeReply(_message.Message):
     max_message_bytes: int
     max_images: int
     manifest_json: str
-    def __init__(self, model_id: _Optional[str] = ..., revision: _Optional[str] = ..., method: _Optional[str] = ..., n_clusters: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., views: _Optional[_Iterable[_Union[DescribeReply.View, _Mapping]]] = ..., outlier_threshold: _Optional[float] = ..., device: _Optional[str] = ..., max_message_bytes: _Optional[int] = ..., max_images: _Optional[int] = ..., manifest_json: _Optional[str] = ...) -> None: ...
+    edges: _containers.RepeatedScalarFieldContainer[str]
+    max_nodes: int
+    def __init__(self, model_id: _Optional[str] = ..., revision: _Optional[str] = ..., method: _Optional[str] = ..., n_clusters: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ..., views: _Optional[_Iterable[_Union[DescribeReply.View, _Mapping]]] = ..., outlier_threshold: _Optional[float] = ..., device: _Optional[str] = ..., max_message_bytes: _Optional[int] = ..., max_images: _Optional[int] = ..., manifest_json: _Optional[str] = ..., edges: _Optional[_Iterable[str]] = ..., max_nodes: _Optional[int] = ...) -> None: ...

@@ -22,6 +22,7 @@ from ..core.model.training_record import Curves
 from ..core.naming import LONGEST_NAME
 from ..core.sources.reader import Data, open_data
 from ..core.wording import counted
+from .branches import outline_for, select_for_branches
 from .paths import commands, path_shown
 from .selection import (
     closest_pairs,
@@ -70,10 +71,13 @@ def write_report(
         raise InputError("A report needs these images' labels. Label them with embeddings=True.")
     intake = manifest.intake(Stated.of(value_range, bands, frame))
     groups, outliers = select_groups(labels, manifest), select_outliers(labels)
+    outline = outline_for(labels, manifest, model)
     labels = with_comparable_views(labels, manifest)
     on_map = select_for_map(groups)
     in_strips = [row for group in groups for row in group.typical + group.doubtful] + outliers
     sides = {row: SIDE_ON_THE_MAP for row, _ in on_map} | dict.fromkeys(in_strips, SIDE)
+    on_branches = select_for_branches(outline, {row for row, _ in on_map}) if outline else []
+    sides = {row: SIDE_ON_THE_MAP for rows in on_branches for row in rows} | sides
     items = source.take(shown := sorted(sides))
     with ThreadPoolExecutor(1) as beside:  # t-SNE leaves a core idle
         making = beside.submit(thumbnails, items, [sides[row] for row in shown], intake)
@@ -104,6 +108,9 @@ def write_report(
         verdict=verdict,
         largest=max(1, *(len(group.rows) for group in groups)),
         pairs=closest_pairs(labels, groups),
+        outline=outline,
+        on_branches=on_branches,
+        group_of={one: at for at, group in enumerate(groups) for one in group.clusters},
         points=points,
         titles=middles(points),
         outliers=outliers,

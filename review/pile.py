@@ -15,6 +15,7 @@ from ..core.answers.last_pile import in_run_folder
 from ..core.cache import code_key
 from ..core.errors import InputError
 from ..core.files import replacing
+from ..core.inputs.node import Node
 from ..core.model.model_folder import StrPath, run_folder
 from ..core.parallel import ordered_map
 from ..core.progress import Progress
@@ -126,7 +127,8 @@ def _entries(
         for at, item in enumerate(chunk.items):
             if (stamp := key_of(identity_of(item))) in by_stamp:
                 found[at] = by_stamp[stamp]
-            elif (content := content_key(item)) in by_content:
+            # A node's embedding changes with its neighbours.
+            elif (content := content_key(item)) in by_content and not isinstance(item, Node):
                 found[at] = by_content[content]._replace(stamp=stamp)
             else:
                 new[at] = stamp, content

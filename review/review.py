@@ -31,6 +31,7 @@ from . import lists, regrouping, results, saving, splitting
 from .board.board import Board
 from .board.standing import Cluster
 from .board.tally import Tally
+from .branching import Branching, branching_of
 from .correcting import Correction, Given, by_row, new_edits
 from .estimate import Estimate, estimate_of
 from .forecasting import catalogue_of, forecast_of
@@ -61,7 +62,7 @@ class Review:
         labeler = Labeler(model, device, value_range=value_range, bands=bands, frame=frame)
         heads = load_heads(model, labeler.manifest)
         source = last_pile(model) if data is None else open_data(data)
-        self._pile = Pile(model, labeler, source, Progress(verbose))
+        self._pile = Pile(model, labeler, labeler.read(source), Progress(verbose))
         self._state = State(model, labeler.manifest, heads, self._pile)
         self._is_pile_given = data is not None
         self._asked: set[int] = set()
@@ -200,6 +201,10 @@ class Review:
         """A place from 0 to 1 for each row of `labels()`, as (N, 2). NaN if it cannot be read."""
         points = map_of(self._state.subject.space.steady[: len(self._pile)])
         return np.r_[points, np.full_like(points[:1], np.nan)][self._pile.row_of]  # type: ignore[no-any-return]
+
+    def tree(self) -> Branching | None:
+        """The top of the model's tree, if it has one: the clusters, and some finer branches."""
+        return branching_of(self._now())
 
     def labels(self, *, embeddings: bool = False, runner_up: bool = False) -> Labels:
         """The whole pile, as the model would label it if it were saved now."""

@@ -16,6 +16,7 @@ from ..export.answer_checks import check_answers
 from ..export.checking import check_head
 from ..export.head_swap import with_heads
 from ..export.teaching import record_save
+from .branching import tree_now
 from .state import State
 
 CHECKED_BATCHES = 2  # of answered inputs go through the whole graph
@@ -30,7 +31,8 @@ def save(state: State, folder: StrPath, replace: bool, inputs: list[Path]) -> Ma
         state.refresh()
         state.record_the_start()
         _check_none_is_overruled(state)
-        manifest, files = with_heads(state.model, old, state.clusters.heads)
+        tree = found[0] if (found := tree_now(state)) else None
+        manifest, files = with_heads(state.model, old, state.clusters.heads, tree)
         manifest = described(manifest, state)
         for head, codes in zip(state.clusters.heads, state.subject.views, strict=True):
             check_head(head, codes[~np.isnan(codes[:, 0])])

@@ -1,4 +1,4 @@
-"""One cluster becomes several, by the shape of its members."""
+"""One cluster becomes several, as the tree branches, or else by the shape of its members."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..train.clustering.centroids import k_means_labels
 from ..train.clustering.graph import Partition
 from ..train.clustering.threads import one_thread
 from ..train.teaching.space import Rows
+from .branching import parts_by_tree
 from .state import State
 
 FEWEST_FOR_A_GRAPH = 10  # members of a mean part
@@ -25,7 +26,9 @@ def split(state: State, cluster: int, count: int) -> None:
             f"Cluster {cluster} has {len(rows):,} different {state.pile.intake.noun}, and cannot "
             f"be split into {count!r}. Give a number from 2 up to that."
         )
-    parts, free, number = _parts(state, rows, count), state.free_number, state.groups[cluster]
+    if (parts := parts_by_tree(state, cluster, count)) is None:
+        parts = _parts(state, rows, count)
+    free, number = state.free_number, state.groups[cluster]
     numbers = [*([] if number is None else [number]), *range(free, free + count)]
     marks, largest_first = [], np.argsort(-np.bincount(parts), kind="stable")
     for part, own in zip(largest_first, numbers, strict=False):

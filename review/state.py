@@ -16,6 +16,7 @@ from ..core.errors import ModelChangedError
 from ..core.model.fusion import Arrays
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, changing, read_manifest
+from ..core.model.tree import read_tree
 from ..export.teaching import record_save
 from ..export.weights import heads_from
 from ..train.clustering.graph import Codes
@@ -45,6 +46,8 @@ class State:
                 f"{count:,}",
                 self.file.path,
             )
+        tree = read_tree(model, manifest)
+        self.opened_tree = (tree, heads) if tree else None  # with the heads that it is cut as
         self._is_recorded = bool(found)
         self.book = Book(self.file, self.first.model_id)
         self._absent: set[bytes] | None = None

@@ -71,6 +71,21 @@ def views(digits):
 
 
 @pytest.fixture(scope="session")
+def graph():
+    """Noisy counts of words, with edges that mostly stay in a class, and edges that are chance."""
+    random, classes = np.random.default_rng(0), np.arange(300) % 3
+    chances = np.where(np.arange(90) % 3 == classes[:, None], 0.22, 0.06)
+    ends = random.integers(300, size=(4000, 2))
+    is_kept = (classes[ends[:, 0]] == classes[ends[:, 1]]) | (random.random(4000) < 0.05)
+    features = np.uint8(random.random(chances.shape) < chances)
+    return {
+        "features": features,
+        "edges0": ends[is_kept],
+        "edges1": random.integers(300, size=(600, 2)),
+    }, classes
+
+
+@pytest.fixture(scope="session")
 def quick(digits):
     """Makes an estimator of any method that trains in a second or two."""
     classes = digits[1]
@@ -84,6 +99,10 @@ def quick(digits):
     }
     own = {
         "auto": {"pretrain_epochs": 2, "epochs": 2},
+        "cmhhc": {"epochs": 1, "pretrain_epochs": 5},
+        "sdcn": {"epochs": 30, "learning_rate": 3e-3},
+        "sgdmc": {"convolution": False, "pretrain_learning_rate": 3e-3},
+        "dualgr": {"pretrain_epochs": 4},
         "mflvc": {"code_size": 32, "epochs": 20, "learning_rate": 3e-3},
     }
 
@@ -131,6 +150,16 @@ def fitted_on_views(quick, views):
 @pytest.fixture(scope="session")
 def view_models(fitted_on_views, tmp_path_factory):
     return exported(fitted_on_views, tmp_path_factory.mktemp("view-models"))
+
+
+@pytest.fixture(scope="session")
+def fitted_on_graph(quick, graph):
+    return OnDemand(lambda method: quick(method).fit(graph[0]))
+
+
+@pytest.fixture(scope="session")
+def graph_models(fitted_on_graph, tmp_path_factory):
+    return exported(fitted_on_graph, tmp_path_factory.mktemp("graph-models"))
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ FOLDER = Path(__file__).parents[1] / "benchmarks"
 LAST_WORDS = {
     "accuracy": "| fine-tuning |",
     "corrections": "| Peak MB |",
+    "graphs": "| label, s |",
     "labelling": "fp16 labels agree",
     "multi_view": "| Estimated k |",
     "paper": "| ClustPy |",
@@ -25,6 +26,7 @@ LAST_WORDS = {
     "serving": "The Client beside bare onnxruntime",
     "soak": "exit code 0",
     "training_speed": "| Ratio |",
+    "trees": "| Cut from 2k |",
     "whole_path": "Through the server: ACC",
 }
 OPTIONS = {name: ["--seeds", "0"] for name in ("reading", "piles", "corrections", "review_app")}
@@ -45,6 +47,9 @@ def data(tmp_path_factory, _tiny):
             Image.fromarray(image).resize((16, 16)).convert("RGB").save(
                 folder / name / f"{label}/{row}.png"
             )
+    (folder / "graphs").mkdir()
+    for name in import_module("graph_jobs").GRAPHS:
+        np.savez(folder / "graphs" / name, **import_module("graph_jobs").made_up(150))
     piles = import_module("piles")
     for name in {*piles.PICTURES, *piles.OTHERS} - {"trashnet"}:
         np.savez(folder / "piles" / name, images=images, labels=labels)

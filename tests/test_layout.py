@@ -38,8 +38,10 @@ PARTS = {
         "networks": "data",
         "clustering": "data networks",
         "teaching": "networks clustering",
-        "engine": "data networks clustering teaching",
+        "graphs": "data clustering",
+        "engine": "data networks clustering teaching graphs",
         "methods": "data networks clustering engine",
+        "graph_methods": "data networks clustering engine methods",
         "auto": "data networks clustering teaching engine",
     },
     "serve": {

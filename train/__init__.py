@@ -6,6 +6,11 @@ from ..core.errors import InputError
 from .auto.auto_cluster import AutoCluster
 from .auto.recipe import Recipe
 from .engine.estimator import Clusterer
+from .graph_methods.cmhhc import CMHHC
+from .graph_methods.dualgr import DuaLGR
+from .graph_methods.samgc import SAMGC
+from .graph_methods.sdcn import SDCN
+from .graph_methods.sgdmc import SGDMC
 from .methods.aspc import ASPC
 from .methods.dcn import DCN
 from .methods.dcspc import DCSPC
@@ -23,14 +28,16 @@ from .methods.sdmvc import SDMVC
 
 _ONE_VIEW = (DCSPC, KMeans, SAE, CAE, DEC, IDEC, ConvDEC, DCN, DKM, ASPC, DDC, SDEC)
 _SEVERAL_VIEWS = (DEMVC, SDMVC, MFLVC, DIMVC)
+_GRAPHS = (SDCN, SAMGC, DuaLGR, SGDMC)
 
 METHODS: dict[str, type[Clusterer]] = {
-    method.method: method for method in (AutoCluster, *_ONE_VIEW, *_SEVERAL_VIEWS)
+    method.method: method for method in (AutoCluster, *_ONE_VIEW, *_SEVERAL_VIEWS, CMHHC, *_GRAPHS)
 }
 
 __all__ = [
     "ASPC",
     "CAE",
+    "CMHHC",
     "DCN",
     "DCSPC",
     "DDC",
@@ -42,11 +49,15 @@ __all__ = [
     "METHODS",
     "MFLVC",
     "SAE",
+    "SAMGC",
+    "SDCN",
     "SDEC",
     "SDMVC",
+    "SGDMC",
     "AutoCluster",
     "Clusterer",
     "ConvDEC",
+    "DuaLGR",
     "KMeans",
     "Recipe",
 ]

@@ -38,3 +38,15 @@ def score_labels(classes: ArrayLike, labels: Labels, manifest: Manifest) -> Scor
     if not readable.any():
         raise InputError(f"No image can be read. The first one's error: {labels.error[0]}.")
     return score(np.asarray(classes)[readable], np.array(manifest.groups)[labels.cluster[readable]])
+
+
+def dendrogram_purity(classes: ArrayLike, linkage: ArrayLike) -> float:
+    """Over all pairs of one class: its share of the smallest branch that holds both."""
+    numbers = np.unique(classes, return_inverse=True)[1]
+    sizes, total = np.bincount(numbers), 0.0
+    counts = dict(enumerate(np.eye(len(sizes))[numbers]))
+    for node, pair in enumerate(np.asarray(linkage)[:, :2].astype(int).tolist(), len(numbers)):
+        first, second = map(counts.pop, pair)
+        counts[node] = both = first + second
+        total += (first * second) @ both / both.sum()
+    return float(total / (sizes @ (sizes - 1) / 2))

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..inputs.images import Item, Sample
 from ..inputs.intake import Prepared
+from ..inputs.node import Node
 from ..sources.source import identity_of
 
 KEY_BYTES = 16
@@ -26,6 +27,8 @@ def content_key(item: Item | Sample) -> bytes:
     if isinstance(item, Mapping):
         views = sorted(name for name, one in item.items() if one is not None)
         return key_of(b"".join(name.encode() + content_key(item[name]) for name in views))
+    if isinstance(item, Node):  # it stays the same node when the graph around it grows
+        return key_of(item.id.encode() + identity_of(item.features))
     if isinstance(item, str | os.PathLike):
         with suppress(OSError), open(item, "rb") as file:
             return hashlib.file_digest(file, "sha256").digest()[:KEY_BYTES]

@@ -35,6 +35,13 @@ def remember_paths(model: StrPath, source: Source) -> None:
             file.note("pile", source.opened_as)
 
 
+def copy_paths(model: StrPath, other: StrPath) -> None:
+    with suppress(OSError):
+        content = (run_folder(model) / PATHS).read_bytes()
+        with replacing(in_run_folder(other, PATHS)) as out:
+            out.write(content)
+
+
 def last_pile(model: StrPath) -> Source:
     try:
         paths = json.loads((run_folder(model) / PATHS).read_bytes())

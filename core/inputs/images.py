@@ -19,10 +19,11 @@ from ..stored import added_later
 from .bars import inside_bars
 from .levels import ValueRange
 from .named_rows import NamedRows
+from .node import Node
 from .reading import NOTHING_STATED, Pixels, Reading, Stated, counted
 from .released_reading import Released
 
-Item = Encoded | Image.Image | NDArray[Any]
+Item = Encoded | Image.Image | NDArray[Any] | Node
 Sample = Mapping[str, Item]  # the views that one object has, by name
 Items = Sequence[Item | Sample] | NDArray[Any]  # an array is (N, H, W, C), or (N, D) of features
 

@@ -11,12 +11,14 @@ from PIL import Image, ImageDraw, ImageOps
 
 from ..decoding.raster import MAX_PIXELS
 from ..errors import InputError
+from .graphs import GraphPreparation
 from .images import Item, Items, Preparation, Sample
 from .vectors import VectorPreparation
 
-AnyPreparation = Preparation | VectorPreparation
+AnyPreparation = Preparation | VectorPreparation | GraphPreparation
 
 NUMBERED_VIEW = re.compile(r"view(0|[1-9]\d*)")
+NOUNS = {"image": "images", "vector": "vectors", "graph": "nodes"}
 MOST_ACROSS = 3  # views, in a sample's picture
 
 
@@ -66,7 +68,7 @@ class Intake:
         """What messages call the inputs."""
         if len(self) > 1:
             return "samples"
-        return "images" if self.preparations[0].kind == "image" else "vectors"
+        return NOUNS[self.preparations[0].kind]
 
     @property
     def of_bands(self) -> list[int]:

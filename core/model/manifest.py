@@ -3,11 +3,13 @@
 import hashlib
 import json
 import math
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import InputError, ModelError
+from ..inputs.graphs import GraphPreparation
 from ..inputs.intake import AnyPreparation, Intake
 from ..inputs.reading import NOTHING_STATED, Stated
 from ..stored import added_later
@@ -53,6 +55,8 @@ class Manifest(BaseModel):
     checksums: dict[FileName, str]  # SHA-256
     # For each view with a frozen encoder, by name: the part of its graph after `features`.
     heads: dict[str, FileName] = added_later({})
+    spreading: FileName | None = added_later(None)  # of a graph's features
+    tree: FileName | None = added_later(None)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -60,14 +64,12 @@ class Manifest(BaseModel):
             raise ValueError("names and cluster_sizes need one entry a cluster")
         if len({view.name for view in self.views}) < len(self.views):
             raise ValueError("two views have one name")
-        for view in self.views:
-            if {
-                view.graph,
-                view.centroids,
-                view.weights,
-                *self.heads.values(),
-            } - self.checksums.keys():
-                raise ValueError("a file has no checksum")
+        if isinstance(self.views[0].preparation, GraphPreparation) != bool(self.spreading):
+            raise ValueError("a model of a graph needs its spreading, and no other has one")
+        files = [name for one in self.views for name in (one.graph, one.centroids, one.weights)]
+        files += filter(None, [*self.heads.values(), self.spreading, self.tree])
+        if set(files) - self.checksums.keys():
+            raise ValueError("a file has no checksum")
         return self
 
     @property
@@ -118,11 +120,12 @@ def groups_of(names: list[str]) -> list[int]:
     return [names.index(name) if name else own for own, name in enumerate(names)]
 
 
-def oldest_format_for(views: list[View], heads: dict[str, str]) -> int:
+def oldest_format_for(views: list[View], files: Iterable[str]) -> int:
     """So that an older release goes on reading all that it can serve."""
-    is_taught = any(view.head["kernel"] == "taught" for view in views)
+    own = {name for one in views for name in (one.graph, one.centroids, one.weights)}
+    is_plain = all(view.head["kernel"] in ("student", "softmax") for view in views)
     added = any(view.preparation.model_dump().keys() & _SINCE_FORMAT_3 for view in views)
-    if heads or is_taught or added:
+    if set(files) - own or not is_plain or added:
         return 3
     return 1 if [view.preparation.kind for view in views] == ["image"] else 2
 

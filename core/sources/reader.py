@@ -1,5 +1,6 @@
 """Whatever a user calls DATA becomes a `Source`. Training, labelling and serving all start here."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +16,9 @@ from ..errors import InputError
 from ..inputs.images import Item, Sample
 from ..inputs.intake import NUMBERED_VIEW
 from .array_source import ArraySource, names_in
+from .edges import open_graph
 from .folder_source import FolderSource, is_image
+from .graph_source import EDGES
 from .library_data import from_library, without_label
 from .listed_files import ListedFiles
 from .paired_folders import PairedFolders
@@ -27,6 +30,8 @@ Data = Source | Item | Iterable[Item | Sample] | NDArray[Any] | Mapping[str, Any
 
 VIEW_NAME = re.compile(r"\w[\w-]{0,39}")
 NOT_VIEWS = ("present", "labels")  # as in an .npz file
+
+log = logging.getLogger("dcspc")
 
 
 def open_data(data: Data) -> Source:
@@ -44,7 +49,7 @@ def open_data(data: Data) -> Source:
     if (source := from_library(data)) is not None:
         return source
     if isinstance(data, Mapping):
-        opened = _open_views(data)
+        opened = _open_graph(data) or _open_views(data)
         if all(isinstance(one, str | os.PathLike) for one in data.values()):
             opened.opened_as = {n: os.path.abspath(os.path.expanduser(p)) for n, p in data.items()}
         return opened
@@ -119,11 +124,28 @@ def _open_list(items: list[Any]) -> Source:
 
 def _open_arrays(path: Path) -> Source:
     names = names_in(path)
+    edges = list(filter(EDGES.fullmatch, names))
+    if "features" in names and "images" not in names and edges:
+        nodes = ArraySource(path)
+        return open_graph(nodes, {name: nodes.beside(name) for name in edges})
+    if any(name != "edges" for name in edges):
+        log.warning("%s has edges but no nodes called `features`, so they are left out.", path)
     views = sorted(filter(NUMBERED_VIEW.fullmatch, names), key=lambda name: (len(name), name))
     if not views or "images" in names:
         return ArraySource(path)
     columns = {name: ArraySource(path, name) for name in views}
     return PairedRows(columns, columns[views[0]].beside("present") if "present" in names else None)
+
+
+def _open_graph(data: Mapping[str, Any]) -> Source | None:
+    given = {name: one for name, one in data.items() if name != "labels" and one is not None}
+    edges = {name: one for name, one in given.items() if EDGES.fullmatch(str(name))}
+    if not edges or given.keys() - edges.keys() != {"features"}:
+        return None
+    is_pairs = hasattr(bare := edges.get("edges"), "tocoo") or 2 in getattr(bare, "shape", ())
+    if list(edges) == ["edges"] and not is_pairs:  # a view may be called that too
+        return None
+    return open_graph(open_data(given["features"]), edges)
 
 
 def _open_views(data: Mapping[str, Any]) -> Source:

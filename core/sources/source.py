@@ -20,6 +20,7 @@ from ..errors import ImageError, InputError
 from ..ids import id_of
 from ..inputs.images import Item, Items, Sample
 from ..inputs.intake import AnyPreparation
+from ..inputs.node import Node
 from ..inputs.vectors import is_vector, vector_of
 
 _FIRST_IDS = list(map(str, range(1024)))
@@ -145,6 +146,8 @@ def identity_of(item: Item | Sample) -> bytes:
     """A file is known by its place, size and times of change, and anything else by its content."""
     if isinstance(item, Mapping):
         return b"".join(f"{name}=".encode() + identity_of(one) for name, one in item.items())
+    if isinstance(item, Node):
+        return item.id.encode() + identity_of(item.features) + item.spread.tobytes()
     if isinstance(item, Image.Image):
         item = file_of_unread_tiff(item) or item
     if isinstance(item, str | os.PathLike):

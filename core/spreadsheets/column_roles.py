@@ -16,7 +16,7 @@ _AN_ID = re.compile(r"(?i:.*[\W_]id|id[\W_].*|uuid)|.*[a-z]I[dD]")  # unless it 
 _INDEX = re.compile(r"|#|Unnamed: \d+|__index_level_\d+__")
 # These are ids only if no two rows share a value.
 _MAYBE_ID = re.compile(
-    r"(?i:(file|image|img|sample|item|row)[\W_]?(name|path)?|name|path|index|key)"
+    r"(?i:(file|image|img|sample|item|row|node)[\W_]?(name|path)?|name|path|index|key)"
 )
 _LABEL = re.compile(r"(?i:labels?|class|target)")
 COUNTER_FROM = 5  # rows that count up by one are a numbering, not a measurement

@@ -42,9 +42,9 @@ def start_of(text: str) -> str:
     return "\n".join(text[: end if end > 0 else None].split("\n")[:JUDGED_ON])
 
 
-def read_sheet(path: Path, width: int) -> list[Line]:
+def read_sheet(path: Path, width: int, remedy: str = "Give a shorter list.") -> list[Line]:
     """Without blank lines. The separator is the one that most often gives `width` cells."""
-    text = read_text(path, LARGEST_BYTES, "Give a shorter list.")
+    text = read_text(path, LARGEST_BYTES, remedy)
     start = start_of(text)
 
     def fit(separator: str) -> tuple[bool, int]:

@@ -50,6 +50,16 @@ def map_points(tab: Tab) -> list[float]:
     return points.ravel().astype(np.float64).round(4).tolist()  # type: ignore[no-any-return]
 
 
+def tree(tab: Tab) -> Json | None:
+    tab.desk.learn()
+    _check_pile(tab)
+    if not (found := tab.desk.remote("tree")):
+        return None
+    rows_of = tab.board.catalogue.rows_of
+    branches = [{"cluster": key, "rows": rows_of(ids)} for key, ids in found["branches"]]
+    return dict(found, branches=branches)
+
+
 def split(tab: Tab, key: str, count: int) -> None:
     tab.desk.learn()
     _check_pile(tab)
@@ -78,4 +88,4 @@ def _check_pile(tab: Tab) -> None:
         raise InputError("The pile or the model has changed. Look at its clusters again.")
 
 
-ERRANDS = questions, draw_audit, audit, findings, map_points, split, save, table, sort_into
+ERRANDS = questions, draw_audit, audit, findings, map_points, tree, split, save, table, sort_into

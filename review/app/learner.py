@@ -51,6 +51,16 @@ class Learner:
         with changing(self._order.model):  # or a merge could shift the ids meanwhile
             self._review.split(self._review.board().standing.id_of(key), count)
 
+    def tree(self) -> dict[str, object] | None:
+        """Its clusters go by their keys."""
+        with changing(self._order.model):
+            found, keys = self._review.tree(), self._review.board().standing.keys
+        if not found:
+            return None
+        branches = [(keys[one.cluster], one.ids) for one in found.branches]
+        forks = [one._asdict() for one in found.forks]
+        return found._asdict() | {"branches": branches, "forks": forks}
+
     def new_classes(self) -> list[Section]:
         groups = self._review.new_classes()
         return [(f"Group {number}", ids) for number, ids in enumerate(groups, 1)]

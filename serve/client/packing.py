@@ -7,18 +7,24 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import ServerError
+from ...core.errors import LimitError, ServerError
+from ...core.inputs.graphs import GraphPreparation
 from ...core.inputs.images import Item, Items, Sample
+from ...core.inputs.intake import Prepared
 from ...core.inputs.reading import NOTHING_STATED, Stated
 from ...core.machine import MEBIBYTE
 from ...core.model.labels import Labels
 from ...core.model.manifest import Manifest
-from ...core.sources.source import Chunk, Source
+from ...core.sources.graph_source import GraphSource
+from ...core.sources.source import Chunk, MemorySource, Source
+from ...core.sources.spread_source import as_graph, blocks_of, warn_of_unused_edges
 from ...protos import labeler_pb2 as pb
+from ..wire.graph_messages import graph_preparation, pack_edges
 from ..wire.messages import Wire, pack_files, pack_prepared, unpack_labels
 
 USUAL_REQUEST_BYTES = 8 * MEBIBYTE  # one larger file still travels whole, in a request of its own
 FRAMING_BYTES = 64  # a generous bound on what protobuf adds to a file, or to a request
+NO_EDGES = np.zeros((0, 2), np.int32)
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Parcel:
     request: pb.AssignRequest
     errors: list[str]  # of images that failed on this side
     views: Wire = field(default_factory=list)  # that the request lacks
+    labelled_before: int = 0  # of a graph's nodes, which travel all the same
 
     def serialised(self) -> bytes:
         return b"".join([self.request.SerializeToString(), *self.views])
@@ -43,6 +50,7 @@ class Packer:
         self.manifest = manifest.with_outlier_threshold(threshold)
         self._own_revision = self.manifest.revision
         intake = self._intake = manifest.intake(stated)
+        self._graph, self._nodes = graph_preparation(intake), described.max_nodes
         self._sends_files = stated == NOTHING_STATED and intake.noun == "images"
         self._largest_file = described.max_message_bytes - 2 * FRAMING_BYTES
         self._request_bytes = min(USUAL_REQUEST_BYTES, self._largest_file)
@@ -53,12 +61,42 @@ class Packer:
     def parcels(
         self, source: Source, embeddings: bool, runner_up: bool, start: int = 0
     ) -> Iterator[Parcel]:
-        for chunk in source.chunks(self._images, start) if len(source) else [Chunk([], [])]:
-            for parcel in self._split(chunk):
-                parcel.request.embeddings, parcel.request.runner_up = embeddings, runner_up
-                yield parcel
+        if not self._graph:
+            warn_of_unused_edges(source)
+        chunks = source.chunks(self._images, start) if len(source) else [Chunk([], [])]
+        each = (parcel for chunk in chunks for parcel in self._split(chunk))
+        for parcel in [self._whole(source, self._graph, start)] if self._graph else each:
+            parcel.request.embeddings, parcel.request.runner_up = embeddings, runner_up
+            yield parcel
 
     def labels(self, parcel: Parcel, reply: pb.AssignReply) -> Labels:
+        labels = self._all_labels(parcel, reply)
+        return (
+            labels.part(parcel.labelled_before, len(labels)) if parcel.labelled_before else labels
+        )
+
+    def _whole(self, source: Source, how: GraphPreparation, start: int) -> Parcel:
+        graph = as_graph(source, how)
+        edges = {name: one for name, one in graph.edges.items() if name in how.used_edges}
+        size = 4 * len(graph) * how.features.size + sum(4 * one.size for one in edges.values())
+        if len(graph) > self._nodes or size + FRAMING_BYTES * len(edges) > self._largest_file:
+            raise LimitError(
+                f"A graph travels in one request, and this one has {len(graph):,} nodes in "
+                f"{size / MEBIBYTE:,.0f} MiB. The server takes {self._nodes:,} nodes and "
+                f"{self._largest_file / MEBIBYTE:,.0f} MiB. Raise its --max-message-mib, or label "
+                "with the model folder itself."
+            )
+        parts = [how.features.prepare_all(one) for one in blocks_of(graph, how.features)]
+        features = np.concatenate(
+            [np.empty((0, how.features.size), "f4"), *(one for one, _ in parts)]
+        )
+        errors = [error for _, own in parts for error in own]
+        features[np.array(errors, str) != ""] = np.nan  # so that the server leaves their edges out
+        request = pb.AssignRequest(edges=pack_edges(edges))
+        views = pack_prepared(Prepared([features], np.ones((len(graph), 1), bool)), self._intake)
+        return Parcel(graph.ids(), request, errors, views, start)
+
+    def _all_labels(self, parcel: Parcel, reply: pb.AssignReply) -> Labels:
         if parcel.request.runner_up and len(reply.runner_up) != len(parcel.ids):
             raise ServerError("This server gives no runner-up. Upgrade it, or do without.")
         labels = unpack_labels(reply, parcel.ids, parcel.request.runner_up)
@@ -108,7 +146,13 @@ class Packer:
         self, number: int, item: Item | Sample, embeddings: bool, runner_up: bool
     ) -> Parcel:
         """A stream's message, pinned to this model."""
-        (parcel,) = self._split(Chunk([str(number)], [item]))
+        if self._graph:
+            alone = GraphSource(
+                MemorySource([item], [str(number)]), dict.fromkeys(self._graph.edges, NO_EDGES)
+            )
+            parcel = self._whole(alone, self._graph, 0)
+        else:
+            (parcel,) = self._split(Chunk([str(number)], [item]))
         request = parcel.request
         request.embeddings, request.runner_up, request.revision = (
             embeddings,

@@ -100,7 +100,7 @@ class Sorter:
             if not isinstance(item, str | os.PathLike):
                 how.save(item, folder / stem)
                 continue
-            extension = ".npy" if how.kind == "vector" else true_extension(Path(item))
+            extension = ".npy" if how.kind != "image" else true_extension(Path(item))
             while os.path.lexists(path := folder / f"{stem}{extension}"):
                 stem += f"-{row}"
             if self.copy:

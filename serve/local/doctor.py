@@ -12,6 +12,7 @@ from ...core.inputs.intake import Intake
 from ...core.model.model_folder import StrPath
 from ...core.model.runtime import DeviceName
 from ...core.sources.reader import Data, open_data
+from ...core.sources.source import Source
 from ...core.sources.view_columns import columns_for
 from .labeler import Labeler
 
@@ -32,8 +33,10 @@ class Diagnosis:
 def diagnose(model: StrPath, images: Data | None = None, device: DeviceName = "auto") -> Diagnosis:
     """Without `images`, random patterns stand in for them."""
     labeler = Labeler(model, device, feature_store=False)
-    samples = _samples(labeler.intake, images, 4 * labeler.intake.batch_size)
+    source = None if images is None else labeler.read(open_data(images))
+    samples = _samples(labeler.intake, source, 4 * labeler.intake.batch_size)
     on_cpu = labeler if labeler.device == "cpu" else Labeler(model, "cpu", feature_store=False)
+    labeler.spreading = on_cpu.spreading = None  # the samples are spread already
     expected = [on_cpu.label([sample]).cluster[0] for sample in samples]
     agreement = float(np.mean(labeler.label(samples).cluster == expected))
 
@@ -48,15 +51,15 @@ def diagnose(model: StrPath, images: Data | None = None, device: DeviceName = "a
     return Diagnosis(*facts, len(samples), agreement, done / elapsed)
 
 
-def _samples(intake: Intake, images: Data | None, count: int) -> list[dict[str, Any]]:
+def _samples(intake: Intake, images: Source | None, count: int) -> list[dict[str, Any]]:
     """Prepared. Views are put together at random, which is all the same to a check of devices."""
     random, views = np.random.default_rng(0), {}
-    columns = {} if images is None else columns_for(open_data(images), intake)
+    columns = {} if images is None else columns_for(images, intake)
     for view, how in enumerate(intake.preparations):
         if view in columns:
             views[intake.names[view]] = columns[view].prepared_sample(how, count).view(Ready)
         elif images is None:
-            shape = how.shape if how.kind == "vector" else (6, 6, how.channels)
+            shape = (6, 6, how.channels) if how.kind == "image" else how.shape
             patterns = random.integers(0, 256, (count, *shape), np.uint8)
             for axis, size in enumerate(how.shape, 1):
                 patterns = patterns.take(np.arange(size) * patterns.shape[axis] // size, axis)

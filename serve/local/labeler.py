@@ -7,15 +7,18 @@ from ...core.errors import InputError, ModelError
 from ...core.inputs.intake import Prepared
 from ...core.inputs.levels import ValueRange
 from ...core.inputs.reading import Bands, Stated
+from ...core.inputs.spreading import Spreading
 from ...core.machine import usable_cores
 from ...core.model.fusion import fuse
 from ...core.model.labels import LabelMaker, Labels
 from ...core.model.manifest import Manifest
 from ...core.model.model_folder import StrPath, read_file, read_manifest
 from ...core.model.runtime import DeviceName, Runtime, is_large, threads_a_call
+from ...core.model.spreading_file import spreading_from
 from ...core.parallel import ordered_map
 from ...core.sources.reader import Data, open_data
-from ...core.sources.source import Chunk
+from ...core.sources.source import Chunk, Source
+from ...core.sources.spread_source import for_model
 from ...core.sources.workers import preparer
 from ..interface import Labeling
 from .stored_runtime import StoredRuntime
@@ -25,7 +28,7 @@ class Parts(NamedTuple):
     """All that a `Labeler` is made from."""
 
     manifest: Manifest
-    graphs: dict[str, bytes]  # by file name; with the heads if the feature store is used
+    graphs: dict[str, bytes]  # by file name; with any spreading, and the feature store's heads
     device: DeviceName
     threads: int | None
     stated: Stated
@@ -85,6 +88,7 @@ class Labeler(Labeling):
             self._views.append(StoredRuntime(runtime, head, view) if head else runtime)
         self.batch_size = min(runtime.batch_size for runtime in self.runtimes)
         self._make_labels = LabelMaker(manifest)
+        self.spreading = spreading_in(graphs, manifest)
 
     @property
     def manifest(self) -> Manifest:
@@ -108,10 +112,14 @@ class Labeler(Labeling):
         no_cuda = "no CUDA: " if self.runtime.remedy else ""
         return f"{self.runtime.device} ({no_cuda}{self.runtime.reason})"
 
+    def read(self, source: Source) -> Source:
+        """As the model reads it: a graph's features are spread along its edges."""
+        return for_model(source, self.spreading)
+
     def stream(
         self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
     ) -> Iterator[Labels]:
-        source = open_data(images)
+        source = self.read(open_data(images))
         prepare, threads, size = preparer(self.intake, source, self.threads)
         size = max(size, self.batch_size)
 
@@ -135,10 +143,15 @@ class Labeler(Labeling):
         return self._make_labels(fuse(each, prepared.present), ids, errors, runner_up)
 
 
+def spreading_in(graphs: dict[str, bytes], manifest: Manifest) -> Spreading | None:
+    return spreading_from(graphs[manifest.spreading], manifest) if manifest.spreading else None
+
+
 def read_graphs(model: StrPath, with_heads: bool = False) -> tuple[Manifest, dict[str, bytes]]:
     while True:
         manifest = read_manifest(model)
         names = [view.graph for view in manifest.views] + [*manifest.heads.values()] * with_heads
+        names += filter(None, [manifest.spreading])
         try:
             return manifest, {name: read_file(model, manifest, name) for name in names}
         except ModelError:

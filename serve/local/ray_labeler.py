@@ -22,8 +22,9 @@ from ...core.model.runtime import DeviceName
 from ...core.model.tables import COLUMNS, RUNNER_UP
 from ...core.sources.reader import Data, open_data
 from ...core.sources.source import Chunk
+from ...core.sources.spread_source import for_model
 from ..interface import Labeling
-from .labeler import Labeler, Parts, read_graphs
+from .labeler import Labeler, Parts, read_graphs, spreading_in
 from .ray_cluster import connect, share_memory
 
 BATCHES_A_TASK = 16
@@ -64,7 +65,8 @@ class RayLabeler(Labeling):
         self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
     ) -> Iterator[Labels]:
         size = BATCHES_A_TASK * self._intake.batch_size
-        chunks = open_data(images).chunks(size, start)
+        source = for_model(open_data(images), spreading_in(self._graphs, self._manifest))
+        chunks = source.chunks(size, start)
         blocks = [ray.put(_block(chunk, self._intake)) for chunk in chunks]
         if not blocks:
             return
@@ -144,6 +146,7 @@ def _try_gpu(parts: Parts) -> tuple[bool, str]:
 class _Worker:
     def __init__(self, parts: Any, embeddings: bool, runner_up: bool) -> None:
         self._labeler = Labeler.of(ray.get(parts))
+        self._labeler.spreading = None  # a graph's rows come spread
         self._asked = {"embeddings": embeddings, "runner_up": runner_up}
         share_memory(self._labeler.threads)
 

@@ -5,7 +5,9 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import chain
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -15,7 +17,9 @@ import numpy as np
 from ...core.decoding.memory import NotHere, granted_by
 from ...core.inputs.images import Items
 from ...core.inputs.intake import Prepared
+from ...core.inputs.spreading import BLOCK_VALUES
 from ...core.model.labels import Labels
+from ..wire.graph_messages import SentGraph
 from ..wire.limits import Limits
 from .backlog import Account
 from .batch_wait import Crowd
@@ -25,6 +29,7 @@ from .turns import Caller, Job, Piece, Request, Turns
 MOST_CALLS = 4  # of the model, in one batch that needs no decoding
 TINY_FILE_BYTES = 4096
 LOAD_SECONDS = 0.5
+QUICK_GRAPH_BYTES = 2**20
 
 
 class _Again(NamedTuple):
@@ -52,6 +57,7 @@ class Batcher:
         self._dispatch_is_due = False
         self._crowd = Crowd(self._dispatch)
         self.slow_lane = SlowLane(workers, limits, self._load)
+        self._large_graphs = ThreadPoolExecutor(1)  # spreading takes ten times their bytes
         self._tiny_turn = threading.Lock()
         self._slow_tasks: set[asyncio.Task[None]] = set()
         self._batches: SimpleQueue[list[Piece] | None] = SimpleQueue()
@@ -61,7 +67,9 @@ class Batcher:
 
     def submit(self, caller: Caller, request: Request) -> asyncio.Future[Labels]:
         """Cancel the future, and whatever has not started is dropped."""
-        items, result = request.items, self._loop.create_future()
+        if isinstance(items := request.items, SentGraph):
+            return self._loop.create_task(self._spread_and_submit(caller, request, items))
+        result = self._loop.create_future()
         wanted = request.embeddings, request.runner_up
         self._enqueue(Job(caller, request.labeler, items, *wanted, result, len(items)), len(items))
         return result
@@ -71,7 +79,23 @@ class Batcher:
         account.take(request.cost)
         return self.submit(Caller(), request)
 
+    async def _spread_and_submit(
+        self, caller: Caller, request: Request, graph: SentGraph
+    ) -> Labels:
+        """Once they are spread, its rows can share batches with any others."""
+        spreading = request.labeler.spreading
+        assert spreading
+        blocks = np.array_split(graph.features, 1 + graph.features.size // BLOCK_VALUES)
+        is_large = request.cost > QUICK_GRAPH_BYTES
+        threads = self._large_graphs if is_large else None
+        rows, errors = await self._loop.run_in_executor(
+            threads, spreading.rows, blocks, graph.edges
+        )
+        labels = await self.submit(caller, replace(request, items=np.nan_to_num(rows)))
+        return labels.with_errors(errors)
+
     def close(self) -> None:
+        self._large_graphs.shutdown(wait=False, cancel_futures=True)
         for _ in self._workers:
             self._batches.put(None)
         for worker in self._workers:

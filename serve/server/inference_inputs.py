@@ -7,9 +7,11 @@ from math import prod
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.inputs.graphs import GraphPreparation
 from ...core.inputs.images import Items
 from ...core.inputs.intake import Intake
 from ...protos import inference_pb2 as pb
+from ..wire.graph_messages import SentGraph, checked_graph, graph_preparation
 from ..wire.limits import Limits
 from ..wire.unpacking import Sent, items_of, unpack_pixels, unpack_vectors
 
@@ -26,6 +28,9 @@ _Tensor = pb.ModelInferRequest.InferInputTensor
 
 def describe_inputs(intake: Intake) -> list[pb.ModelMetadataResponse.TensorMetadata]:
     tensor, is_single = pb.ModelMetadataResponse.TensorMetadata, len(intake) == 1
+    if graph := graph_preparation(intake):
+        edges = [tensor(name=name, datatype="INT64", shape=[-1, 2]) for name in graph.used_edges]
+        return [tensor(name="features", datatype="FP32", shape=[-1, graph.features.size]), *edges]
     inputs = [
         tensor(
             name=how.input_name if is_single else name,
@@ -41,7 +46,11 @@ def describe_inputs(intake: Intake) -> list[pb.ModelMetadataResponse.TensorMetad
     return inputs
 
 
-def unpack_inputs(request: pb.ModelInferRequest, intake: Intake, limits: Limits) -> Items:
+def unpack_inputs(
+    request: pb.ModelInferRequest, intake: Intake, limits: Limits
+) -> Items | SentGraph:
+    if graph := graph_preparation(intake):
+        return _unpack_graph(request, graph, limits)
     count, raws = len(request.inputs), request.raw_input_contents
     if len(intake) == 1 and count != 1:
         names = " or ".join(f"`{one.name}` as {one.datatype}" for one in describe_inputs(intake))
@@ -65,6 +74,24 @@ def unpack_inputs(request: pb.ModelInferRequest, intake: Intake, limits: Limits)
             raise InputError("`present` marks a view that was not sent. Send it, or mark it false.")
         views = [_only(view, present[:, at]) for view, at in zip(views, indices, strict=True)]
     return items_of(views, intake, limits)
+
+
+def _unpack_graph(
+    request: pb.ModelInferRequest, how: GraphPreparation, limits: Limits
+) -> SentGraph:
+    names, raws = [one.name for one in request.inputs], request.raw_input_contents
+    if names.count("features") != 1 or len(raws) not in (0, len(names)):
+        raise InputError("Send `features` once, and raw contents for all inputs or for none.")
+    inputs = list(zip(request.inputs, raws or [None] * len(names), strict=True))
+    features = _unpack_view(*inputs.pop(names.index("features")), limits)
+    return checked_graph(features, (_unpack_edges(*one) for one in inputs), how, limits)
+
+
+def _unpack_edges(tensor: _Tensor, raw: bytes | None) -> tuple[str, np.ndarray]:
+    raw = np.array(tensor.contents.int64_contents, "<i8").tobytes() if raw is None else raw
+    if tensor.datatype != "INT64" or tensor.shape[1:] != [2] or 16 * tensor.shape[0] != len(raw):
+        raise InputError("Send each set of edges as INT64 of shape [E, 2].")
+    return tensor.name, np.frombuffer(raw, "<i8").reshape(-1, 2)
 
 
 def _only(view: Sent, has: np.ndarray) -> Sent:

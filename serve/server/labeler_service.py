@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from ...core.inputs.graphs import GraphPreparation
 from ...core.inputs.intake import AnyPreparation
 from ...protos import labeler_pb2 as pb
-from ..wire.messages import pack_labels, pack_vectors, unpack_views
+from ..wire.graph_messages import graph_preparation
+from ..wire.messages import pack_labels, pack_vectors, unpack_input
 from .batcher import Batcher
 from .call_guard import Call, Gate, Handler
 from .live_model import LiveModel
@@ -30,7 +32,7 @@ class LabelerService:
     async def _assign(self, call: Call) -> pb.AssignReply:
         message = await call.read()
         labeler = self._model.get(message.revision).labeler
-        items = unpack_views(message.views, labeler.intake, call.gate.limits)
+        items = unpack_input(message, labeler.intake, call.gate.limits)
         request = Request(labeler, items, message.embeddings, message.runner_up)
         del message  # the items are a copy
         return pack_labels(await self._batcher.submit_only(call.account, request))
@@ -38,7 +40,7 @@ class LabelerService:
     async def _embed(self, call: Call) -> pb.EmbedReply:
         message = await call.read()
         labeler = self._model.get(message.revision).labeler
-        items = unpack_views(message.views, labeler.intake, call.gate.limits)
+        items = unpack_input(message, labeler.intake, call.gate.limits)
         del message
         labels = await self._batcher.submit_only(
             call.account, Request(labeler, items, embeddings=True)
@@ -53,6 +55,7 @@ class LabelerService:
     async def _describe(self, call: Call) -> pb.DescribeReply:
         served = self._model.get((await call.read()).revision)
         manifest = served.labeler.manifest
+        graph = graph_preparation(served.labeler.intake)
         views = [
             pb.DescribeReply.View(
                 name=view.name,
@@ -73,10 +76,14 @@ class LabelerService:
             max_message_bytes=call.gate.limits.message_bytes,
             max_images=call.gate.limits.images,
             manifest_json=manifest.to_bytes().decode(),
+            edges=list(graph.used_edges) if graph else None,
+            max_nodes=call.gate.limits.nodes if graph else None,
         )
 
 
 def _input_sizes(preparation: AnyPreparation) -> dict[str, Any]:
+    if isinstance(preparation, GraphPreparation):
+        return {"vector_size": preparation.features.size}
     if preparation.kind == "vector":
         return {"vector_size": preparation.size}
     return dict(zip(("height", "width", "channels"), preparation.input_shape, strict=True))

@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 
 from ...core.model.labels import Labels
-from ..wire.messages import pack_labels, unpack_views
+from ..wire.messages import pack_labels, unpack_input
 from .backlog import SMALL_BYTES
 from .batcher import Batcher
 from .call_guard import Call
@@ -62,7 +62,7 @@ class Stream:
         arrived = time.perf_counter()
         self._served = self._served or self._model.get(message.revision)
         labeler = self._served.labeler
-        items = unpack_views(message.views, labeler.intake, self._call.gate.limits)
+        items = unpack_input(message, labeler.intake, self._call.gate.limits)
         request = Request(labeler, items, message.embeddings, message.runner_up)
         del message
         await self._account.wait_and_take(cost := request.cost)

@@ -11,6 +11,7 @@ from ...core.inputs.images import Items
 from ...core.inputs.intake import Prepared
 from ...core.model.labels import Labels
 from ..local.labeler import Labeler
+from ..wire.graph_messages import SentGraph
 
 # What a queued image costs beyond its own bytes, so that a flood of tiny ones is bounded too.
 OVERHEAD_BYTES = 1024
@@ -24,14 +25,22 @@ class Caller:
 @dataclass(frozen=True, slots=True)
 class Request:
     labeler: Labeler
-    items: Items
+    items: Items | SentGraph
     embeddings: bool
     runner_up: bool = False
 
     @property
+    def count(self) -> int:
+        return len(self.items.features if isinstance(self.items, SentGraph) else self.items)
+
+    @property
     def cost(self) -> int:
         """In bytes, with its reply."""
-        items = self.items
+        if isinstance(items := self.items, SentGraph):
+            return (
+                sum(one.nbytes for one in (items.features, *items.edges.values()))
+                + self.other_bytes
+            )
         size = items.nbytes if isinstance(items, np.ndarray) else sum(map(_size, items))
         return size + self.other_bytes
 
@@ -39,7 +48,7 @@ class Request:
     def other_bytes(self) -> int:
         views = self.labeler.manifest.views if self.embeddings else ()
         width = sum([view.embedding_size for view in views])
-        return OVERHEAD_BYTES + len(self.items) * (OVERHEAD_BYTES + 8 * width)
+        return OVERHEAD_BYTES + self.count * (OVERHEAD_BYTES + 8 * width)
 
 
 @dataclass(eq=False, slots=True)

@@ -30,6 +30,11 @@ class Limits:
         return max(self.queued_bytes // 3, self.message_bytes + 8 * MEBIBYTE)
 
     @property
+    def nodes(self) -> int:
+        """Of a graph, which cannot be split among requests."""
+        return max(self.images, self.message_bytes // 256)
+
+    @property
     def heavy_calls(self) -> int:
         """Those with large images to decode, which are unanswered for long."""
         return max(1, self.calls // 32)
@@ -41,6 +46,13 @@ class Limits:
             f"{message} a request, {queued} queued, {decoding} for decoding, "
             f"{self.calls:,} calls, {self.streams:,} streams and {self.connections:,} connections"
         )
+
+    def check_nodes(self, count: int) -> None:
+        if count > self.nodes:
+            raise LimitError(
+                f"The graph has {count:,} nodes; the limit is {self.nodes:,}. Label it with the "
+                "model folder itself."
+            )
 
     def check_count(self, count: int) -> None:
         if count > self.images:

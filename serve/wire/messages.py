@@ -1,7 +1,5 @@
 """Images and labels to and from the service's messages. Client and server both use these."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +9,7 @@ from ...core.inputs.intake import Intake, Prepared
 from ...core.inputs.reading import Pixels
 from ...core.model.labels import Labels
 from ...protos import labeler_pb2 as pb
+from .graph_messages import SentGraph, checked_graph, graph_preparation, unpack_edges
 from .limits import Limits
 from .unpacking import Sent, items_of, unpack_pixels, unpack_vectors
 
@@ -60,13 +59,21 @@ def pack_files(files: list[bytes]) -> pb.AssignRequest:
     return request
 
 
-def unpack_views(views: Sequence[pb.Images], intake: Intake, limits: Limits) -> Items:
+def unpack_input(
+    request: pb.AssignRequest | pb.EmbedRequest, intake: Intake, limits: Limits
+) -> Items | SentGraph:
+    views = request.views
     if len(intake) > 1:
         intake.indices_of(view.view for view in views)  # before any is unpacked
     elif len(views) != 1 or views[0].view not in ("", *intake.names):
         raise InputError(
             f"The model has one view, {intake.names[0]!r}. Send exactly that one in `views`."
         )
+    if how := graph_preparation(intake):
+        nodes = _unpack_view(views[0], limits).items
+        return checked_graph(nodes, unpack_edges(request.edges), how, limits)
+    if request.edges:
+        raise InputError("The model was not trained on a graph. Leave the edges out.")
     return items_of([_unpack_view(view, limits) for view in views], intake, limits)
 
 

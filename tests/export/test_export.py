@@ -14,7 +14,8 @@ from dcspc.train import METHODS
 
 
 @pytest.mark.parametrize(
-    "method", [name for name, one in METHODS.items() if one.views != "several"]
+    "method",
+    [name for name, one in METHODS.items() if one.views != "several" and one.edges != "always"],
 )
 def test_every_path_gives_one_answer(method, fitted, models, images, encode):
     labeler, wanted = Labeler(models[method]), fitted[method].predict(images)

@@ -177,3 +177,13 @@ def test_a_strangers_page_is_not_written_over(labeler, images, expected, tmp_pat
         write_report(tmp_path / "index.html", images, expected, labeler.manifest)
     write_report(tmp_path / "index.html", images, expected, labeler.manifest, replace=True)
     assert (tmp_path / "index.kept-1.html").read_text() == "<h1>Mine</h1>"
+
+
+def test_the_tree_shows_each_branch(show, model, images):
+    page = show(model, [*images, b""], model=model)
+    sizes = [int(one.split()[-2]) for one in page.locator(".branch p").all_inner_texts()]
+    assert (len(sizes), sum(sizes)) == (9, len(images))
+    assert page.locator(".forks span").all_inner_texts() == list(map(str, range(2, 10)))
+    assert page.evaluate(
+        "[...document.querySelectorAll('.branch')].every(b => b.querySelector('img').naturalWidth)"
+    )

@@ -21,7 +21,7 @@ from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..engine.samples import ViewPlan
-from ..engine.settings import Views
+from ..engine.settings import EdgeUse, Views
 from ..engine.tensor_files import as_json
 from ..networks.head import Head
 from ..networks.unit_encoder import UnitEncoder
@@ -29,6 +29,7 @@ from ..teaching.examples import groups_by_examples
 from .encoder_choice import plan_views
 from .estimating import estimate_k
 from .grouping import group
+from .nodes import group_counts, represent_nodes
 from .recipe import Recipe, Schedule
 from .refining import train_towards
 from .rejoining import rejoined
@@ -43,6 +44,8 @@ class AutoCluster(Clusterer):
 
     method: ClassVar[str] = "auto"
     views: ClassVar[Views] = "any"
+    edges: ClassVar[EdgeUse] = "if given"
+    has_tree: ClassVar[bool] = True
     finds_k: ClassVar[bool] = True
     obeys_examples: ClassVar[bool] = True
 
@@ -62,6 +65,8 @@ class AutoCluster(Clusterer):
         return plan_views(seen, self.encoder, self.size, self.crop, self.recipe, context)
 
     def represent(self, run: Run) -> Representation:
+        if run.links:
+            return represent_nodes(run)
         schedule = Schedule(self.pretrain_epochs, self.batch_size, later_epochs=self.epochs)
         return represent_views(run, schedule, self.recipe)
 
@@ -75,7 +80,12 @@ class AutoCluster(Clusterer):
         k = candidates[0] if candidates else self.k
         kept, place = np.unique(within_clusters(firsts, k), return_inverse=True)
         points = points[kept]
-        clusters, graph = group(points, k, run.seed, self.recipe, *_parts_of(points, found))
+        if not run.links:
+            clusters, graph = group(points, k, run.seed, self.recipe, *_parts_of(points, found))
+        elif run.links.spreading.projection.are_counts:
+            clusters, graph = group_counts(points, k, run.seed)
+        else:
+            clusters, graph = group(points, k, run.seed, self.recipe)
         self.check_count(int(clusters.max()) + 1, "images that the encoder can tell apart")
         if len(found.views) == 1 and run.frozen:
             features = run.data.views[0].cpu().numpy()[kept]

@@ -12,6 +12,8 @@ from torch import Tensor
 from ..networks.head import squared_distances
 from .threads import one_thread
 
+SAMPLE = 20_000
+
 
 def k_means(codes: Tensor, count: int, seed: int, restarts: int = 20) -> Tensor:
     fitted = _fit(codes.cpu().numpy(), count, seed, restarts)
@@ -29,6 +31,20 @@ def k_means_labels(
 ) -> NDArray[np.int64]:
     """Numbered without gaps. There are fewer than `count` if the codes are too few or repeat."""
     return np.unique(_fit(codes, count, seed, restarts).labels_, return_inverse=True)[1]
+
+
+def some_of(total: int, most: int = SAMPLE) -> NDArray[np.int64]:
+    """Ascending rows. Even steps could meet only some of the kinds, where those take turns."""
+    return np.sort(np.random.default_rng(0).choice(total, min(total, most), replace=False))
+
+
+def k_means_of_sample(
+    codes: NDArray[np.float32], count: int, seed: int, restarts: int
+) -> NDArray[np.int64]:
+    """As `k_means_labels`, with the centroids placed among a bounded sample."""
+    fitted = _fit(codes[some_of(len(codes), max(SAMPLE, 4 * count))], count, seed, restarts)
+    with one_thread("openmp"):
+        return np.unique(fitted.predict(codes), return_inverse=True)[1]
 
 
 def _fit(

@@ -14,6 +14,7 @@ from ...core.inputs.vectors import VectorPreparation, is_vector
 from ...core.progress import Progress
 from ...core.sources.reader import check_view_name
 from ...core.sources.source import Source, spread
+from ...core.sources.spread_source import SpreadSource
 from ...core.sources.survey import SAMPLE, Survey, survey
 from ...core.sources.view_columns import columns_of
 
@@ -41,6 +42,8 @@ def look_at(source: Source, stated: Stated, progress: Progress) -> dict[str, See
 
 def _look_at_one(source: Source, stated: Stated) -> tuple[Seen, list[str]]:
     """And what the user should know of it."""
+    if isinstance(source, SpreadSource):
+        return source.by.preparation, []
     first = next(source.chunks(16), None)
     if first and 2 * sum(map(is_vector, first.items)) > len(first.items):
         if (header := header_of(first.items[0])).refusal:

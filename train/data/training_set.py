@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -49,6 +49,11 @@ class TrainingSet:
 
     def __len__(self) -> int:
         return len(self.views[0])
+
+    def unscaled(self) -> Self:
+        """For vectors that have a scale of their own."""
+        self.scalings = [scaling_for(view.shape[1:]).to(self.device) for view in self.views]
+        return self
 
     def is_images(self, view: int) -> bool:
         return self.views[view].ndim == 4

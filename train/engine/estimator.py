@@ -29,7 +29,8 @@ class Clusterer(Predictor):
         """Learn from data in any form that `Labeler` takes. `y` is never read."""
         context = self.start()
         samples = load(open_data(X), self, self.plan, context)
-        run = Run(samples.data, context, samples.intake.names, samples.guidance, samples.frozen)
+        names = samples.intake.names
+        run = Run(samples.data, context, names, samples.guidance, samples.frozen, samples.links)
         steps = SavedSteps(run, self.method, self.recorded_settings(), self.saves_steps)
         represent = partial(self.represent, run)
         found = steps.result("representation", Representation, represent, {"n_clusters", "epochs"})

@@ -13,6 +13,8 @@ from ...core.model.fusion import Arrays
 from ...core.model.labels import UNREADABLE, LabelMaker, Labels
 from ...core.model.manifest import USUAL_OUTLIERS, Manifest
 from ...core.model.training_record import Curves
+from ...core.model.tree import Linkage, Tree
+from ..clustering.tree_growing import grown, sample_linkage, top_of
 from ..data.guidance import Guidance
 from ..networks.head import Head
 from ..networks.view_model import TrainedModel
@@ -37,6 +39,7 @@ class Fit:
     outputs: Arrays = field(init=False)  # of the readable samples
     clusters: NDArray[np.int64] = field(init=False)  # for every sample of the source
     quality: Quality = field(init=False)
+    leaves: NDArray[np.int64] = field(init=False)  # of the readable samples, if there is a tree
 
     def __post_init__(self) -> None:
         self._apply_heads()
@@ -68,6 +71,24 @@ class Fit:
         self.model.names = list(names)
         self._apply_heads()
 
+    def grow_tree(self) -> None:
+        embeddings, clusters = self.outputs["embedding"], self.outputs["cluster"]
+        sizes, rows = [one.shape[1] for one in self.codes], self.representation.rows.cpu().numpy()
+        if self.groups.linkage is None:
+            tree = grown(embeddings, clusters, sizes)
+        else:
+            tree = top_of(
+                self.groups.linkage.cpu().numpy(), embeddings[rows], clusters[rows], sizes
+            )
+        self._follow(tree, tree.leaves_of(embeddings, clusters))
+
+    def linkage(self) -> Linkage | None:
+        """Over the readable samples, or else the method's own, over those that it has grouped."""
+        if self.groups.linkage is not None:
+            return self.groups.linkage.cpu().numpy()
+        tree = self.model.tree
+        return sample_linkage(tree, self.leaves, self.outputs["embedding"]) if tree else None
+
     def _apply_heads(self) -> None:
         self.outputs = self.model.head_outputs(self.codes, self.roster.present)
         self.model.cluster_sizes = np.bincount(
@@ -75,6 +96,15 @@ class Fit:
         ).tolist()
         self.clusters = np.full(self.roster.total, UNREADABLE)
         self.clusters[np.array(self.roster.rows)[self.roster.is_readable]] = self.outputs["cluster"]
+        if self.model.tree:
+            self._follow(self.model.tree, self.leaves)
+
+    def _follow(self, tree: Tree, leaves: NDArray[np.int64]) -> None:
+        """The clusters as they are now become a cut of the tree."""
+        embeddings, clusters = self.outputs["embedding"], self.outputs["cluster"]
+        tree = tree.regrouped(leaves, clusters, len(self.model.cluster_sizes))
+        self.leaves = tree.leaves_of(embeddings, clusters)
+        self.model.tree = tree.counted(self.leaves)
 
 
 def assemble(
@@ -87,17 +117,20 @@ def assemble(
 ) -> Fit:
     """The views become one model, which is named and judged."""
     guidance = samples.guidance
-    recorded = settings.recorded_settings() | guidance.counts
+    recorded = settings.recorded_settings() | run.settled | guidance.counts
     for encoder in samples.frozen.values():
         recorded["encoder"] = encoder.config["name"]  # not a path of this machine
     views = join_views(samples.intake, found.views, heads, samples.data)
     model = TrainedModel(views, settings.method, recorded, run.seed, [], [])
+    model.spreading = samples.links.spreading if samples.links else None
     fit = Fit(model, samples.roster, found, groups, samples.checks, run.curves)
     recorded[USUAL_OUTLIERS] = _outliers_among_new_samples(fit)
     if guidance.names and settings.obeys_examples:
         _obey(fit, guidance, groups.cluster.cpu().numpy()[run.guidance.examples[:, 0]])
     else:
         model.names = guidance.cluster_names(fit.outputs["cluster"], heads[0].n_clusters)
+    if settings.has_tree:
+        fit.grow_tree()
     fit.quality = judge(model, found.views, samples.data, fit.outputs["cluster"], guidance)
     return fit
 

@@ -18,6 +18,7 @@ class Groups:
     sureness: Tensor | None = None  # the share of a row's neighbours that are in its group
     agreement: list[float] = field(default_factory=list)  # that share for each view, on average
     k_candidates: list[int] = field(default_factory=list)  # best first, if k was estimated
+    linkage: Tensor | None = None  # SciPy's, over `rows`, if the groups are cut from a tree
 
     @classmethod
     def around(cls, centroids: Tensor, points: Tensor) -> Self:

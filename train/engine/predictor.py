@@ -8,14 +8,17 @@ from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ...core.errors import InputError
+from ...core.inputs.graphs import GraphPreparation
 from ...core.inputs.vectors import VectorPreparation
 from ...core.machine import usable_cores
 from ...core.model.fusion import Arrays
 from ...core.model.labels import UNREADABLE
 from ...core.model.training_record import Curves
+from ...core.model.tree import Linkage
 from ...core.parallel import ordered_map
 from ...core.sources.reader import Data, open_data
 from ...core.sources.source import Source
+from ...core.sources.spread_source import for_model
 from .fit import Fit
 from .frozen_features import outputs_of
 from .quality import Quality
@@ -30,19 +33,19 @@ class Predictor(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         source = open_data(X)
         labels: NDArray[np.int64] = self.fit(source).labels_.copy()
         if others := np.setdiff1d(np.arange(len(source)), self.fit_.roster.rows).tolist():
-            outputs, errors = self._outputs(source.subset(others), strict=False)
+            outputs, errors = self._outputs(self._read(source).subset(others), strict=False)
             labels[others] = np.where(list(map(bool, errors)), UNREADABLE, outputs["cluster"])
         return labels
 
     def predict(self, X: Data) -> NDArray[np.int64]:  # noqa: N803
-        return self._outputs(open_data(X))[0]["cluster"]
+        return self._outputs(self._read(X))[0]["cluster"]
 
     def predict_proba(self, X: Data) -> NDArray[np.float32]:  # noqa: N803
-        return self._outputs(open_data(X))[0]["scores"]
+        return self._outputs(self._read(X))[0]["scores"]
 
     def transform(self, X: Data) -> NDArray[np.float32]:  # noqa: N803
         """The embeddings."""
-        return self._outputs(open_data(X))[0]["embedding"]
+        return self._outputs(self._read(X))[0]["embedding"]
 
     @property
     def labels_(self) -> NDArray[np.int64]:
@@ -65,6 +68,13 @@ class Predictor(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
     @property
     def centroid_cluster_(self) -> Any:
         return self._of_heads("centroid_cluster")
+
+    @property
+    def linkage_(self) -> Linkage:
+        """SciPy's, with a leaf for each sample whose `labels_` is not -1."""
+        if (linkage := fit_of(self).linkage()) is None:
+            raise AttributeError(f"{self.method} makes no tree. auto and cmhhc do.")
+        return linkage
 
     @property
     def quality_(self) -> Quality:
@@ -94,7 +104,10 @@ class Predictor(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         first, *others = fit_of(self).model.intake.preparations
         if others or not isinstance(first, VectorPreparation):
             raise AttributeError("The model was not fitted on one view of vectors.")
-        return first
+        return first.features if isinstance(first, GraphPreparation) else first
+
+    def _read(self, data: Data) -> Source:
+        return for_model(open_data(data), fit_of(self).model.spreading)
 
     def _outputs(self, source: Source, strict: bool = True) -> tuple[Arrays, list[str]]:
         """And each sample's error. If `strict`, the first one is raised."""

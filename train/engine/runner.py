@@ -1,5 +1,6 @@
 """The training loop that every method shares. It owns seeding, progress and checkpoints."""
 
+import copy
 import logging
 import math
 import time
@@ -16,6 +17,7 @@ from ...core.errors import TrainingError
 from ...core.progress import Task, duration
 from ..data.guidance import Guidance
 from ..data.training_set import Batch, TrainingSet
+from ..graphs.links import Links
 from ..networks.pretrained import PretrainedEncoder
 from .checkpoints import Checkpoint
 from .context import Context
@@ -45,6 +47,7 @@ class Stage:
     later_epochs: float = 0  # the work after this stage, in its epochs, for the expected total
     steps: int | None = None  # makes an epoch this many random batches, whatever the set's size
     one_cycle: bool = False  # warm up to the learning rate, then let it fall to 0
+    weight_decay: float = 0
     rows: Tensor | None = None  # the samples to draw from, if not all
     shared: bool = False  # whether runs beside this one are searched for it
 
@@ -57,15 +60,17 @@ class Run:
         view_names: Sequence[str] = (),
         guidance: Guidance | None = None,
         frozen: dict[int, PretrainedEncoder] | None = None,
+        links: Links | None = None,
     ) -> None:
         self.everything = self.data = data  # `narrow` cuts `data`, and moves `guidance` with it
         self.guidance = self._all_guidance = guidance or Guidance()
         self.seed, self.bfloat16 = context.seed, context.bfloat16
         self.folder, self.progress = context.folder, context.progress
-        self.frozen, self.view_names = frozen or {}, view_names
+        self.frozen, self.view_names, self.links = frozen or {}, view_names, links
         self.distinct = data.first_copies.unique()
         self.generator = torch.Generator()
         self.curves: dict[str, list[float]] = {}
+        self.settled: dict[str, int] = {}  # defaults that depend on the data
         self.key = digest([data.fingerprint, self.seed, self.bfloat16, data.device.type])
         self._remarks: list[tuple[str, bool]] = []
         self._rows = torch.arange(len(data), device=data.device)
@@ -88,6 +93,12 @@ class Run:
             self._rows, self.data = rows, self.everything.subset(rows)
             places = torch.searchsorted(rows, self.everything.first_copies)
             self.guidance = self._all_guidance.moved(places.cpu().numpy())
+
+    def on(self, data: TrainingSet) -> "Run":
+        """For stages that see the same samples in another form."""
+        other = copy.copy(self)
+        other.everything = other.data = data
+        return other
 
     def remark(self, text: str, is_warning: bool = False) -> None:
         """A finding, which is said again when its step is resumed from."""
@@ -116,7 +127,12 @@ class Run:
         return torch.autocast(self.data.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     def train(self, stage: Stage) -> None:
-        optimizer = torch.optim.Adam(stage.network.parameters(), stage.learning_rate, fused=True)
+        optimizer = torch.optim.Adam(
+            stage.network.parameters(),
+            stage.learning_rate,
+            weight_decay=stage.weight_decay,
+            fused=True,
+        )
         checkpoint = self._resume(stage, optimizer)
         losses = self.curves[stage.name] = checkpoint.losses
         saved = time.monotonic()

@@ -20,6 +20,7 @@ from .context import Context
 Randomness = InstanceOf[np.random.RandomState] | InstanceOf[np.random.Generator]
 Share = Annotated[float, Field(ge=0, le=1)]
 Views = Literal["one", "several", "any"]
+EdgeUse = Literal["never", "if given", "always"]
 
 _PATHS = ("run_dir", "examples", "pairs")  # checked where they are opened
 # Where and how loudly a fit runs, and the user's own files, are not recorded with the model.
@@ -30,6 +31,9 @@ _NOT_RECORDED = ("device", "verbose", "random_state", *_PATHS)
 class Settings(BaseEstimator):  # type: ignore[misc]
     method: ClassVar[str]
     views: ClassVar[Views] = "one"
+    needs_every_view: ClassVar[bool] = False  # of the samples that it clusters
+    edges: ClassVar[EdgeUse] = "never"
+    has_tree: ClassVar[bool] = False
     finds_k: ClassVar[bool] = False
     needs_guidance: ClassVar[bool] = False
     obeys_examples: ClassVar[bool] = False  # its groups give each one its name, so the model must
@@ -56,6 +60,10 @@ class Settings(BaseEstimator):  # type: ignore[misc]
         assert self.n_clusters
         return int(self.n_clusters)
 
+    def node_width(self, k: int, is_noisy: bool) -> int:
+        """How many numbers describe a graph's node. Counts are noisy unless they are spread."""
+        return 3 * k if is_noisy else max(32, 2 * k)
+
     def start(self) -> Context:
         """Checks the settings, and chooses what they leave open."""
         self.checked_settings(strict=True)
@@ -75,6 +83,9 @@ class Settings(BaseEstimator):  # type: ignore[misc]
                 f"Cannot make {wanted} clusters from {count} {of_what}. "
                 "Ask for fewer clusters or give more data."
             )
+
+    def check_graph(self, nodes: int) -> None:
+        """Refuse at once one that is too large for the method."""
 
     def recorded_settings(self) -> dict[str, Any]:
         """Those that a model keeps, and that saved steps are keyed by."""

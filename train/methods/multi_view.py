@@ -18,13 +18,18 @@ class MultiViewMethod(FineTuningMethod):
     """Each view pretrains its own autoencoder. What follows uses complete samples only."""
 
     views: ClassVar[Views] = "several"
+    needs_every_view: ClassVar[bool] = True
 
     def represent(self, run: Run) -> Representation:
-        networks = [self.pretrain(run, view) for view in range(len(run.data.views))]
-        views = [ViewCodes(one, one.encode(run.data, view)) for view, one in enumerate(networks)]
-        run.narrow(rows := run.data.complete_rows())
-        points = torch.cat(evened(codes_of(networks, run)), 1)
-        return Representation(views, run.everything.present, rows, points)
+        return pretrained_views(self, run)
+
+
+def pretrained_views(method: FineTuningMethod, run: Run) -> Representation:
+    networks = [method.pretrain(run, view) for view in range(len(run.data.views))]
+    views = [ViewCodes(one, one.encode(run.data, view)) for view, one in enumerate(networks)]
+    run.narrow(rows := run.data.complete_rows())
+    points = torch.cat(evened(codes_of(networks, run)), 1)
+    return Representation(views, run.everything.present, rows, points)
 
 
 def codes_of(networks: list[Autoencoder], run: Run) -> list[Tensor]:

@@ -26,6 +26,12 @@ def squared_distances(codes: Tensor, centroids: Tensor) -> Tensor:
     return (lengths - 2 * codes @ centroids.T).clamp(min=0)
 
 
+def best_of_each(logits: Tensor, owners: Tensor, count: int) -> Tensor:
+    """(N, count): the highest among each owner's columns."""
+    lowest = logits.new_full((len(logits), count), -torch.inf)
+    return lowest.scatter_reduce(1, owners.expand_as(logits), logits, "amax")
+
+
 class Head(nn.Module):
     """A cluster may own several centroids, and scores as its best one."""
 
@@ -94,12 +100,12 @@ class Head(nn.Module):
 
     def forward(self, codes: Tensor) -> Outputs:
         distances = squared_distances(codes, self.centroids)  # (N, M)
-        scores = self.scores(codes, distances)  # (N, K)
+        scores = self.cluster_logits(codes, distances).softmax(1)  # (N, K)
         outlier_score = distances.amin(1).sqrt() / self.outlier_distance
         return Outputs(scores.argmax(1), scores.amax(1), scores, codes, outlier_score)
 
-    def scores(self, codes: Tensor, distances: Tensor) -> Tensor:
-        return self.logits(distances).softmax(1)
+    def cluster_logits(self, codes: Tensor, distances: Tensor) -> Tensor:
+        return self.logits(distances)
 
     def renumber(self, new_ids: Tensor) -> None:
         """Cluster i becomes `new_ids[i]`."""
@@ -109,6 +115,4 @@ class Head(nn.Module):
         """(N, K) from the squared distances to all centroids: each cluster's best."""
         scaled = distances / self.temperature
         logits = self.bias - (scaled.log1p() if self.kernel == "student" else scaled)
-        owners = self.centroid_cluster.expand_as(logits)
-        lowest = torch.full_like(logits[:, : self.n_clusters], -torch.inf)
-        return lowest.scatter_reduce(1, owners, logits, "amax")
+        return best_of_each(logits, self.centroid_cluster, self.n_clusters)

@@ -6,10 +6,14 @@ from ...core.errors import ModelError
 from .autoencoder import Autoencoder
 from .compact_encoder import CompactDenseEncoder, CompactEncoder
 from .conv_autoencoder import ConvAutoencoder, ConvEncoder
+from .cut_head import CutHead
 from .dense_autoencoder import DenseAutoencoder, DenseEncoder
+from .direction_encoder import DirectionEncoder
 from .encoder import Encoder
 from .flat_encoder import FlatEncoder
+from .head import Head
 from .pretrained import PretrainedEncoder
+from .taught_head import TaughtHead
 
 KINDS: dict[str, type[Encoder]] = {
     one.kind: one
@@ -18,6 +22,7 @@ KINDS: dict[str, type[Encoder]] = {
         CompactDenseEncoder,
         ConvEncoder,
         DenseEncoder,
+        DirectionEncoder,
         FlatEncoder,
         PretrainedEncoder,
     )
@@ -30,6 +35,14 @@ def encoder_from(config: dict[str, Any]) -> Encoder:
     if (kind := arguments.pop("kind")) not in KINDS:
         raise ModelError(f"This release has no encoder of kind {kind!r}. Upgrade dcspc.")
     return KINDS[kind](**arguments)
+
+
+def head_from(config: dict[str, Any]) -> Head:
+    arguments = {name: one for name, one in config.items() if name != "kernel"}
+    if config["kernel"] == "cut":
+        sizes = (config[name] for name in ("n_leaves", "n_clusters", "temperature"))
+        return CutHead(head_from(config["uncut"]), *sizes)
+    return TaughtHead(**arguments) if config["kernel"] == "taught" else Head(**config)
 
 
 def network_from(config: dict[str, Any]) -> Encoder | Autoencoder:

@@ -18,7 +18,12 @@ def sharpened(assignments: Tensor, by_frequency: bool = True) -> Tensor:
 
 def divergence(target: Tensor, assignments: Tensor) -> Tensor:
     """KL(P || Q), summed over clusters and averaged over samples."""
-    return (torch.xlogy(target, target) - target * assignments.log()).sum(1).mean()
+    return divergences(target, assignments).mean()
+
+
+def divergences(target: Tensor, assignments: Tensor) -> Tensor:
+    """(N,)."""
+    return (torch.xlogy(target, target) - target * assignments.log()).sum(1)
 
 
 def _rows_to_one(weights: Tensor) -> Tensor:

@@ -50,20 +50,14 @@ class TaughtHead(Head):
         least, pin = squared_distances((codes @ self.sketch).double(), self.pins.double()).min(1)
         return torch.where(least < self.pin_reach[pin], self.pin_cluster[pin], -1)
 
-    def scores(self, codes: Tensor, distances: Tensor) -> Tensor:
+    def cluster_logits(self, codes: Tensor, distances: Tensor) -> Tensor:
         logits = self.features(codes, distances) @ self.weight + self.offset
         pinned = self.pinned(codes)
         answers = PINNED_LOGIT * functional.one_hot(pinned.clamp(min=0), self.n_clusters)
-        return torch.where(pinned[:, None] >= 0, answers, logits).softmax(1)
+        return torch.where(pinned[:, None] >= 0, answers, logits)
 
     def renumber(self, new_ids: Tensor) -> None:
         super().renumber(new_ids)
         old_ids = new_ids.argsort()
         self.weight, self.offset = self.weight[:, old_ids], self.offset[old_ids]
         self.pin_cluster = new_ids[self.pin_cluster]
-
-
-def head_from(config: dict[str, Any]) -> Head:
-    if config["kernel"] != "taught":
-        return Head(**config)
-    return TaughtHead(**{name: one for name, one in config.items() if name != "kernel"})

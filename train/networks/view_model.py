@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...core.inputs.intake import AnyPreparation, Intake
+from ...core.inputs.spreading import Spreading
 from ...core.model.fusion import Arrays, fuse
+from ...core.model.tree import Tree
 from ..data.scaling import scaling_for
 from ..devices import computing
 from .encoder import Encoder
@@ -66,6 +68,8 @@ class TrainedModel:
     cluster_sizes: list[int]
     names: list[str]
     outlier_threshold: float = 1.0
+    spreading: Spreading | None = None  # of a graph's features
+    tree: Tree | None = None
 
     @property
     def intake(self) -> Intake:

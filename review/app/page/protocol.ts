@@ -68,6 +68,13 @@ export interface Audit {
   estimate: Estimate | null;
 }
 
+export interface Tree {
+  branches: { cluster: string; rows: number[] }[];
+  forks: { k: number; x: number; y: number; start: number; stop: number }[];
+  lines: string;
+  cut: number;
+}
+
 export type Shown = "open" | "checked" | "all";
 type Rows = { rows: number[] };
 type Naming = { key: string; name: string };
@@ -98,6 +105,7 @@ export interface Calls {
   audit: [{ count: number }, Audit];
   findings: [{ name: "new_classes" | "duplicates" | "mistakes" }, Section[]];
   map_points: [Nothing, number[]];
+  tree: [Nothing, Tree | null];
   split: [{ key: string; count: number }, null];
   save: [Nothing, null];
   table: [Nothing, string];

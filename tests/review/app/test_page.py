@@ -202,6 +202,18 @@ def test_a_lasso_takes_the_points_within_it(start, visit, named, pile):
     assert int(page.inner_text(".actions b").split()[0]) < 180 - len(review.aside())
 
 
+def test_a_branch_of_the_tree_becomes_a_class(start, visit, own_model, pile):
+    page, review = visit(start(own_model, pile).address, "#tree"), Review(own_model, pile)
+    branches = review.tree().branches
+    expect(page.locator(".branch")).to_have_count(len(branches))
+    page.locator(".branch").last.click()
+    page.wait_for_selector(".tile")
+    press(page, "m")
+    type_in(page, "twig")
+    expect(page.locator(".toast")).to_contain_text("twig")
+    assert review.answers() == dict.fromkeys(branches[-1].ids, "twig")
+
+
 def test_lists_search_and_details_keep_text_as_text(start, visit, own_model, pile, encode):
     odd = pile / f"={MARKUP} 100%25.png"
     odd.write_bytes((pile / "0/000.png").read_bytes())

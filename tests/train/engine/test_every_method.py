@@ -11,7 +11,11 @@ from dcspc.core.annotations.scores import score
 from dcspc.core.errors import DeviceError, InputError, TrainingError
 from dcspc.train import METHODS
 
-ONE_VIEW = [name for name, method in METHODS.items() if method.views != "several"]
+ONE_VIEW = [
+    name
+    for name, method in METHODS.items()
+    if method.views != "several" and method.edges != "always"
+]
 every_method = pytest.mark.parametrize("method", ONE_VIEW)
 
 

@@ -27,7 +27,8 @@ def vector_model(quick, features, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "method", [name for name, one in METHODS.items() if one.views != "several"]
+    "method",
+    [name for name, one in METHODS.items() if one.views != "several" and one.edges != "always"],
 )
 def test_awkward_features_cluster(method, quick, features, digits):
     estimator = quick(method).fit(features)

@@ -29,7 +29,7 @@ const KEYS = {
     ["L", "Regroup by what the model has learned"],
   ],
   Anywhere: [
-    ["1 2 3 4 5", "The five screens"],
+    ["1 2 3 4 5 6", "The six screens"],
     ["/", "Find a file"],
     ["Ctrl+S", "Save the model"],
     ["E", "Export"],

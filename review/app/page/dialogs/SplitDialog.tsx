@@ -14,7 +14,7 @@ export function SplitDialog({ cluster, done }: { cluster: Cluster; done: Done<nu
   return (
     <Dialog title={`Split ${cluster.title}`} dismiss={done}>
       <p>
-        If it mixes kinds, the model parts them by their looks.
+        If it mixes kinds, the model parts them by their looks, as its tree branches.
         {cluster.name && " The parts keep the name until you give them others."}
       </p>
       <form class="row" onSubmit={onSubmit}>

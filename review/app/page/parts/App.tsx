@@ -9,6 +9,7 @@ import { ListsScreen } from "../screens/ListsScreen";
 import { MapScreen } from "../screens/MapScreen";
 import { QuestionsScreen } from "../screens/QuestionsScreen";
 import { SearchScreen } from "../screens/SearchScreen";
+import { TreeScreen } from "../screens/TreeScreen";
 import { Header } from "./Header";
 import { Toast } from "./Toast";
 
@@ -18,6 +19,7 @@ export function App() {
     ["cluster", <ClusterScreen key={subject} clusterKey={subject} />],
     ["questions", <QuestionsScreen key="questions" />],
     ["map", <MapScreen key="map" />],
+    ["tree", <TreeScreen key="tree" />],
     ["lists", <ListsScreen key="lists" name={subject || "outliers"} />],
     ["check", <CheckScreen key="check" />],
     ["search", <SearchScreen key="search" text={subject} />],

@@ -10,7 +10,7 @@ import { IconButton } from "./IconButton";
 import { SaveButton } from "./SaveButton";
 import { SearchField } from "./SearchField";
 
-const SCREENS = ["Clusters", "Questions", "Map", "Lists", "Check"];
+const SCREENS = ["Clusters", "Questions", "Map", "Tree", "Lists", "Check"];
 
 const showKeys = () => ask((done) => <KeysDialog done={done} />);
 const showExport = () => ask((done) => <ExportDialog done={done} />);

@@ -1,0 +1,203 @@
+"""Edges in any form that people keep them in, as pairs of rows."""
+
+import os
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..decoding.arrays import as_array
+from ..errors import InputError, first_line
+from ..ids import id_of
+from ..inputs.graphs import Edges
+from ..inputs.vectors import is_vector
+from ..spreadsheets.sheets import read_sheet
+from .graph_source import GraphSource
+from .source import Source
+
+_ENDS = (
+    re.compile(r"(?i)(source|src|from|start)([\W_]?(id|node))?|(node|id)[\W_]?1|u"),
+    re.compile(r"(?i)(target|dst|dest|destination|to|end)([\W_]?(id|node))?|(node|id)[\W_]?2|v"),
+)
+_NO_HEADING = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
+
+
+def open_graph(nodes: Source, given: Mapping[str, Any]) -> GraphSource:
+    """`edges` alone is another name for `edges0`."""
+    if {"edges", "edges0"} <= given.keys():
+        raise InputError("The data has both edges and edges0. Number them edges0, edges1, ...")
+    if nodes.views() or not len(nodes) or not any(map(is_vector, next(nodes.chunks(16)).items)):
+        raise InputError(
+            "The nodes of a graph are a table or an array, with one row of numbers each."
+        )
+    if isinstance(nodes, GraphSource):
+        raise InputError("The file of nodes has edges of its own. Give it alone.")
+    reader = _Reader(nodes)
+    edges = {"edges0" if n == "edges" else n: reader.read(one, n) for n, one in given.items()}
+    graph = GraphSource(nodes, edges)
+    files = [Path(one).expanduser() for one in given.values() if isinstance(one, str | os.PathLike)]
+    graph.read_from = (*nodes.read_from, *files)
+    return graph
+
+
+def checked_rows(pairs: Any, count: int, name: str) -> Edges:
+    """(E, 2) numbers, which must all be rows of the `count` nodes."""
+    is_node = (pairs >= 0) & (pairs < count)
+    if pairs.dtype.kind == "f":
+        is_node &= np.floor(pairs) == pairs
+    if not is_node.all():
+        row, end = np.argwhere(~is_node)[0]
+        raise InputError(
+            f"{name}, row {row}: there is no node {pairs[row, end]}. The nodes are numbered by "
+            f"their rows, from 0 to {count - 1}."
+        )
+    return np.ascontiguousarray(pairs, np.int32)
+
+
+class _Reader:
+    """An edge names its nodes by id. Where they have none of their own, that is the row."""
+
+    def __init__(self, nodes: Source) -> None:
+        self._nodes = nodes
+
+    def read(self, given: Any, name: str) -> Edges:
+        if isinstance(given, str | os.PathLike):
+            return self._from_file(Path(given).expanduser())
+        if hasattr(given, "tocoo"):
+            return self._from_matrix(given, name)
+        if hasattr(given, "iloc") and hasattr(given, "columns"):
+            ends = _end_columns(list(map(str, given.columns)), name)
+            return self._from_table(given.iloc[:, ends].astype(object).to_numpy(), _rows_of(name))
+        if hasattr(given, "__arrow_c_stream__") and hasattr(given, "columns"):
+            import pyarrow
+
+            return self._from_arrow(pyarrow.table(given), name)
+        try:
+            pairs = as_array(given) if hasattr(given, "__array__") else np.array(list(given))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} is not a list of pairs of nodes.") from error
+        return self._from_array(pairs, name)
+
+    def _from_file(self, path: Path) -> Edges:
+        import pyarrow
+        from pyarrow import parquet
+        from scipy import sparse
+
+        try:
+            match path.suffix.lower():
+                case ".npy":
+                    return self._from_array(np.load(path), str(path))
+                case ".npz":
+                    return self._from_matrix(sparse.load_npz(path), str(path))
+                case ".parquet" | ".pq":
+                    return self._from_arrow(parquet.read_table(path), str(path))
+        except InputError:
+            raise
+        except (OSError, EOFError, ValueError, zipfile.BadZipFile, pyarrow.ArrowException) as error:
+            raise InputError(f"Cannot read edges from {path} ({first_line(error)}).") from error
+        return self._from_text(path)
+
+    def _from_text(self, path: Path) -> Edges:
+        def is_node(cell: str) -> bool:
+            return self._row(cell) is not None
+
+        lines = [
+            one
+            for one in read_sheet(path, 2, "Save it as Parquet.")
+            if not one.cells[0].startswith(("#", "%", "sep=")) or is_node(one.cells[0])
+        ]
+        ends, first = [0, 1], lines[0].cells if lines else []
+        are_names = not any(is_node(one) or re.fullmatch(r"[-+\d.,]+", one) for one in first)
+        if first and (are_names or all(any(map(end.fullmatch, first)) for end in _ENDS)):
+            ends, lines = _end_columns(first, path), [one for one in lines if one.cells != first]
+        pairs = ([one.cells[at] if at < len(one.cells) else "" for at in ends] for one in lines)
+        return self._from_table(pairs, lambda at: f"{path}, line {lines[at].number}")
+
+    def _from_arrow(self, table: Any, name: str) -> Edges:
+        ends = (table.column(at).to_pylist() for at in _end_columns(table.column_names, name))
+        return self._from_table(zip(*ends, strict=True), _rows_of(name))
+
+    def _from_matrix(self, matrix: Any, name: str) -> Edges:
+        if matrix.shape != (count := len(self._nodes), count):
+            raise InputError(
+                f"{name} has shape {matrix.shape}, and there are {count:,} nodes. Give it a row "
+                "and a column for each."
+            )
+        return np.stack(matrix.nonzero(), 1).astype(np.int32)
+
+    def _from_array(self, pairs: Any, name: str) -> Edges:
+        if not pairs.size:
+            return np.zeros((0, 2), np.int32)
+        if pairs.ndim != 2 or 2 not in pairs.shape:
+            raise InputError(
+                f"{name} has shape {pairs.shape}. Give one pair of nodes a row, as (E, 2), or in "
+                "Python a SciPy sparse matrix."
+            )
+        pairs = pairs if pairs.shape[1] == 2 else pairs.T
+        if pairs.dtype.kind in "iuf" and not self._nodes.has_own_ids:
+            return checked_rows(pairs, len(self._nodes), name)
+        return self._by_id(pairs.tolist(), _rows_of(name))
+
+    def _from_table(self, pairs: Iterable[Sequence[Any]], place: Callable[[int], str]) -> Edges:
+        if not self._nodes.has_own_ids and self._begins_with_ids():
+            raise InputError(
+                "The nodes' first column has a different whole number in each row, so the edges "
+                "could name either those or row numbers. Call it `id`, or add a column `id`."
+            )
+        return self._by_id(pairs, place)
+
+    def _by_id(self, pairs: Iterable[Sequence[Any]], place: Callable[[int], str]) -> Edges:
+        rows = []
+        for at, pair in enumerate(pairs):
+            for end in pair:
+                if (row := self._row(end)) is None:
+                    example = next(iter(self._rows))
+                    kind = "their ids" if self._nodes.has_own_ids else "row numbers, with no `id`"
+                    raise InputError(
+                        f"{place(at)}: there is no node {str(end)[:80]!r}. Edges name nodes by "
+                        f"{kind}, such as {example!r}."
+                    )
+                rows.append(row)
+        return np.array(rows, np.int32).reshape(-1, 2)
+
+    def _row(self, cell: object) -> int | None:
+        if (row := self._rows.get(text := str(cell))) is None:
+            whole = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.strip())
+            row = self._rows.get(id_of(whole.encode()))
+        return row
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        ids = self._nodes.ids()
+        rows = {one: row for row, one in enumerate(ids) if one}
+        if len(rows) < len(ids):
+            one = "" if "" in ids else Counter(ids).most_common(1)[0][0]
+            fault = f"Several nodes have the id {one!r}" if one else "A node has no id"
+            raise InputError(f"{fault}. Give each its own, for the edges to name.")
+        return rows
+
+    def _begins_with_ids(self) -> bool:
+        items = next(self._nodes.chunks(256)).items
+        if not isinstance(items, np.ndarray) or len(items) < 8:
+            return False
+        return len(np.unique(first := items[:, 0])) == len(first) and bool((first % 1 == 0).all())
+
+
+def _rows_of(name: str) -> Callable[[int], str]:
+    return lambda row: f"{name}, row {row}"
+
+
+def _end_columns(headings: list[str], origin: object) -> list[int]:
+    named = [at for at, one in enumerate(headings) if not _NO_HEADING.fullmatch(one)]
+    ends = [at for end in _ENDS for at in named if end.fullmatch(headings[at].strip())]
+    if len(found := ends if len(ends) == 2 else named) != 2:
+        raise InputError(
+            f"{origin} has the columns {', '.join(headings)[:200]}. Call the two that hold an "
+            "edge's nodes `source` and `target`."
+        )
+    return found

@@ -1,0 +1,80 @@
+"""A graph as a model reads it: each node with its spread features."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from ..errors import InputError
+from ..inputs.graphs import GraphPreparation
+from ..inputs.images import Items
+from ..inputs.node import Node
+from ..inputs.spreading import BLOCK_VALUES, Spreading
+from ..inputs.vectors import VectorPreparation, Vectors
+from .graph_source import GraphSource, NodeSource
+from .source import Chunk, Source, identity_of
+from .view_columns import Column
+
+log = logging.getLogger("dcspc")
+
+
+class SpreadSource(NodeSource):
+    """Its items are `Node`s, which any batch or subset may hold."""
+
+    def __init__(self, nodes: Source, by: Spreading, rows: Vectors, errors: list[str]) -> None:
+        super().__init__(nodes)
+        self.by, self._rows, self._errors = by, rows, errors
+
+    def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
+        for chunk in self.nodes.chunks(size, start):
+            rows = slice(start, start := start + len(chunk.ids))
+            nodes = map(Node, chunk.ids, chunk.items, self._rows[rows], self._errors[rows])
+            yield Chunk(chunk.ids, list(nodes))
+
+    def subset(self, rows: Sequence[int]) -> Source:
+        if len(rows) == len(self):
+            return self
+        errors = [self._errors[row] for row in rows]
+        return SpreadSource(self.nodes.subset(rows), self.by, self._rows[list(rows)], errors)
+
+    def fingerprint(self) -> str:
+        return self.nodes.fingerprint() + identity_of(self._rows.tobytes()).hex()
+
+
+def for_model(source: Source, spreading: Spreading | None) -> Source:
+    """The source as a model with this spreading reads it."""
+    if spreading is None:
+        warn_of_unused_edges(source)
+        return source
+    if isinstance(source, SpreadSource) and source.by is spreading:
+        return source
+    graph = as_graph(source, spreading.preparation)
+    found = SpreadSource(
+        graph.nodes,
+        spreading,
+        *spreading.rows(blocks_of(graph, spreading.preparation.features), graph.edges),
+    )
+    found.read_from, found.opened_as = source.read_from, source.opened_as
+    return found
+
+
+def as_graph(source: Source, how: GraphPreparation) -> GraphSource:
+    if list(source.views()) not in ([], ["features"]):
+        raise InputError("The model labels the nodes of a graph. Give features and edges0, ...")
+    if source.views():
+        source = Column(source, "features")
+    graph = source if isinstance(source, GraphSource) else GraphSource(source, {})
+    how.check_edges(graph.edges)
+    if missing := [name for name in how.used_edges if name not in graph.edges]:
+        log.warning(
+            "The data lacks %s, which the model was trained with, so expect more mistakes.",
+            " and ".join(missing),
+        )
+    return graph
+
+
+def warn_of_unused_edges(source: Source) -> None:
+    if isinstance(source, GraphSource):
+        log.warning("The model was not trained on a graph, so the data's edges are left out.")
+
+
+def blocks_of(nodes: Source, how: VectorPreparation) -> Iterator[Items]:
+    return (chunk.items for chunk in nodes.chunks(max(1, BLOCK_VALUES // how.size)))

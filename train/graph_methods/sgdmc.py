@@ -1,0 +1,125 @@
+"""Self-supervised Graph attention for Deep weighted Multi-view Clustering (Huang et al., 2023).
+
+A reconstruction from an outline of the paper: the formulas and values are this project's.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from scipy import sparse
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..data.training_set import Batch
+from ..engine.groups import Groups
+from ..engine.representation import Representation
+from ..engine.runner import Run
+from ..engine.settings import EdgeUse, Views
+from ..methods.multi_view import codes_of, evened, pretrained_views
+from ..methods.multi_view_rounds import joint_assignments, matching
+from ..networks.soft_assignments import divergences, sharpened, soft_assignments
+from .graph_method import GraphMethod, ends_of, neighbour_edges, on_features, weighted_sums
+
+TEMPERATURE = 0.5
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SGDMC(GraphMethod):
+    """Each view attends to its neighbours, and learns a target that all views have made."""
+
+    method: ClassVar[str] = "sgdmc"
+    views: ClassVar[Views] = "any"
+    needs_every_view: ClassVar[bool] = True
+    edges: ClassVar[EdgeUse] = "if given"
+
+    convolution: bool = True
+    batch_size: PositiveInt = 64
+    pretrain_epochs: PositiveInt = 30
+    epochs: NonNegativeInt = 6  # rounds
+    steps: PositiveInt = 100  # a round
+    learning_rate: PositiveFloat = 1e-3
+    neighbours: PositiveInt = 10  # where no graph is given
+    gamma: NonNegativeFloat = 0.1
+
+    def represent(self, run: Run) -> Representation:
+        return super().represent(run) if run.links else pretrained_views(self, run)
+
+    def partition(self, run: Run, found: Representation) -> Groups:
+        """On a graph, each set of edges is a view of the one autoencoder's codes."""
+        run = on_features(run) if run.links else run
+        networks = found.autoencoders or [self.pretrain(run)]
+        codes = codes_of(networks, run)
+        sets = [ends_of(one, run.data.device) for one in self._edges(run, codes)]
+
+        def renewed(target: Tensor, turn: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+            """The target; and by view, the neighbours' part, the mixed code and its attention."""
+            codes = codes_of(networks, run) * (len(sets) // len(networks))
+            shares = [attention(*one, target) for one in zip(codes, sets, strict=True)]
+            theirs = torch.stack(list(map(weighted_sums, codes, sets, shares)))
+            mixed = (torch.stack(codes) + theirs) / 2
+            fresh = sharpened(joint_assignments(evened([*mixed]), self.k, run.seed_for(turn)))
+            got = [
+                torch.zeros_like(target[:, 0]).index_add(0, e[1], a)
+                for e, a in zip(sets, shares, strict=True)
+            ]
+            return fresh[:, matching(fresh, target)], theirs, mixed, torch.stack(got)
+
+        def weights_of(mixed: Tensor, got: Tensor) -> Tensor:
+            apart = [
+                divergences(target, soft_assignments(*one))
+                for one in zip(mixed, centroids, strict=True)
+            ]
+            weights = got * (-torch.stack(apart).detach()).exp()
+            return weights / weights.mean(1, keepdim=True)
+
+        first = sharpened(joint_assignments(evened(codes), self.k, run.seed_for("k-means")))
+        target, theirs, mixed, got = renewed(first, 0)
+        members = functional.one_hot(target.argmax(1), self.k).float()
+        centroids = nn.Parameter(members.T @ mixed / members.sum(0).clamp(min=1)[:, None])
+        weights = weights_of(mixed, got)
+
+        def step(batch: Batch) -> Tensor:
+            inputs, rows = (self._augmented(run, one) for one in batch.views), batch.rows
+            with run.autocast():
+                codes, errors = zip(
+                    *(n.codes_and_errors(x) for n, x in zip(networks, inputs, strict=True)),
+                    strict=True,
+                )
+            assignments = map(
+                soft_assignments, (torch.stack(codes) + theirs[:, rows]) / 2, centroids
+            )
+            apart = torch.stack([divergences(target[rows], one) for one in assignments])
+            return (
+                torch.stack(errors).mean(1).sum()
+                + self.gamma * (weights[:, rows] * apart).mean(1).sum()
+            )
+
+        def refresh(epoch: int) -> bool:
+            for kept, fresh in zip(
+                (target, theirs, mixed, got), renewed(target, epoch + 1), strict=True
+            ):
+                kept.copy_(fresh)
+            weights.copy_(weights_of(mixed, got))
+            return False
+
+        state = {"target": target, "theirs": theirs, "mixed": mixed, "weights": weights}
+        stage = self._stage([*networks, centroids], step, refresh, **state)
+        stage.steps = self.steps
+        run.train(stage)
+        return self.groups_of(target.argmax(1))
+
+    def _edges(self, run: Run, codes: list[Tensor]) -> list[sparse.csr_array]:
+        """The given sets that are not set aside, or else each view's neighbours."""
+        if run.links and (names := run.links.spreading.preparation.used_edges):
+            return [run.links.sets[name] for name in names]
+        return [neighbour_edges(one, self.neighbours) for one in codes]
+
+
+def attention(codes: Tensor, ends: Tensor, target: Tensor) -> Tensor:
+    """(E,), summing to 1 over each node's edges: by how alike the codes and the targets are."""
+    both = torch.cat([functional.normalize(codes), functional.normalize(target)], 1)
+    likeness = torch.cat([(both[near] * both[far]).sum(1) for near, far in ends.split(2**18, 1)])
+    shares = (likeness / TEMPERATURE).exp()
+    return shares / torch.zeros_like(target[:, 0]).index_add(0, ends[0], shares)[ends[0]]

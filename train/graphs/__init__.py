@@ -1,0 +1,1 @@
+"""How far a graph's features are spread, and along which of its edges."""
