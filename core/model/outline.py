@@ -8,6 +8,7 @@ import numpy as np
 from .tree import Numbers, Tree
 
 FEWEST_FINER, MOST_FINER = 6, 24  # branches beyond the clusters
+GAP = 0.04
 
 
 class Branch(NamedTuple):
@@ -46,7 +47,9 @@ def outline_of(tree: Tree, leaves: Numbers, remoteness: np.ndarray) -> Outline:
     ]
 
     def x_of(k: float) -> float:
-        return round(log(k - 1) / log(count), 4) if count > 1 else 0
+        """With a gap for the line of the model's own cut, and another before the branches."""
+        along = log(k - 1) / log(count) if count > 1 else 0
+        return round((1 - 3 * GAP) * along + GAP * min(max(2 * (k - tree.k), 0), 2), 4)
 
     places = {node: Fork(0, 1, at + 0.5, at, at + 1) for at, node in enumerate(nodes)}
     forks, lines = [], ""
