@@ -24,7 +24,7 @@ def check_export(
     old = read_manifest(model)
     if not count or manifest.precision == old.precision == "fp32":
         return
-    source = for_model(source, read_spreading(model, old))
+    source = for_model(source, read_spreading(model, old), warns=False)
     rows = sorted(answered_rows(source, book_of(file, old)))
     if not rows and manifest.precision != "fp32":
         raise ModelError(

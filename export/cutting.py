@@ -29,8 +29,8 @@ from .weights import load_heads
 def cut_model(model: StrPath, k: int, folder: StrPath, *, replace: bool = False) -> Manifest:
     """Write the model with k clusters to another folder. It needs no data."""
     manifest = read_manifest(model)
-    if Path(folder).resolve() == Path(model).resolve():
-        raise InputError(f"A cut goes into a folder of its own. Give another than {model}.")
+    if Path(folder).resolve().is_relative_to(Path(model).resolve()):
+        raise InputError(f"A cut goes into a folder of its own. Give one outside {model}.")
     check_destination(folder, replace)
     if (answers := AnswersFile(folder).path).exists():
         raise ModelError(f"{answers} has another model's answers. Choose another folder.")

@@ -84,7 +84,7 @@ def train_model(
         set_for_now(estimator, "verbose", verbose or estimator.verbose),
     ):
         fit = estimator.fit(source).fit_
-    spread = for_model(source, fit.model.spreading) if fit.model.spreading else source
+    spread = for_model(source, fit.model.spreading, warns=False)
     drawn = spread.subset(fit.roster.rows)
     drawn.opened_as = source.opened_as  # for the report's commands
     report = in_run_folder(folder, "report.html")

@@ -102,7 +102,8 @@ def quick(digits):
         "cmhhc": {"epochs": 1, "pretrain_epochs": 5},
         "sdcn": {"epochs": 30, "learning_rate": 3e-3},
         "sgdmc": {"convolution": False, "pretrain_learning_rate": 3e-3},
-        "dualgr": {"pretrain_epochs": 4},
+        "samgc": {"hidden_sizes": (64,)},
+        "dualgr": {"hidden_sizes": (64,), "pretrain_epochs": 4},
         "mflvc": {"code_size": 32, "epochs": 20, "learning_rate": 3e-3},
     }
 

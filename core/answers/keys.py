@@ -10,6 +10,7 @@ import numpy as np
 
 from ..inputs.images import Item, Sample
 from ..inputs.intake import Prepared
+from ..inputs.named_rows import features_alone
 from ..inputs.node import Node
 from ..sources.source import identity_of
 
@@ -27,12 +28,13 @@ def content_key(item: Item | Sample) -> bytes:
     if isinstance(item, Mapping):
         views = sorted(name for name, one in item.items() if one is not None)
         return key_of(b"".join(name.encode() + content_key(item[name]) for name in views))
-    if isinstance(item, Node):  # it stays the same node when the graph around it grows
-        return key_of(item.id.encode() + identity_of(item.features))
+    if isinstance(item, Node):  # it stays the same node, whatever becomes of its edges
+        own = content_key(item.features)
+        return key_of(item.id.encode() + own) if item.has_twin(item.features) else own
     if isinstance(item, str | os.PathLike):
         with suppress(OSError), open(item, "rb") as file:
             return hashlib.file_digest(file, "sha256").digest()[:KEY_BYTES]
-    return key_of(item if isinstance(item, bytes) else identity_of(item))
+    return key_of(item if isinstance(item, bytes) else identity_of(features_alone(item)))
 
 
 def pixel_keys(prepared: Prepared) -> list[bytes]:

@@ -37,6 +37,12 @@ def named(rows: NDArray[Any], header: Header) -> NamedRows:
     return view
 
 
+def features_alone(item: Any) -> Any:
+    """A table's row without its index, label and other spare columns."""
+    spare = len(item.header.spare) if isinstance(item, NamedRows) else 0
+    return item[:-spare] if spare else item
+
+
 def header_of(item: object) -> Header:
     if isinstance(item, NamedRows):
         return item.header

@@ -1,5 +1,6 @@
 """One node of a graph, once its neighbours' features have been spread to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,3 +14,4 @@ class Node:
     features: Any  # as they were given
     spread: NDArray[np.float32]
     error: str
+    has_twin: Callable[[Any], bool]  # whether another node has these features

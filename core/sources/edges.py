@@ -1,11 +1,13 @@
 """Edges in any form that people keep them in, as pairs of rows."""
 
+import logging
 import os
 import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from ..decoding.arrays import as_array
 from ..errors import InputError, first_line
 from ..ids import id_of
 from ..inputs.graphs import Edges
+from ..inputs.named_rows import NamedRows
 from ..inputs.vectors import is_vector
 from ..spreadsheets.sheets import read_sheet
 from .graph_source import GraphSource
@@ -25,12 +28,16 @@ _ENDS = (
     re.compile(r"(?i)(target|dst|dest|destination|to|end)([\W_]?(id|node))?|(node|id)[\W_]?2|v"),
 )
 _NO_HEADING = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
+_DECIMAL = re.compile(r"-?\d+[.,]\d+(e[-+]\d+)?")
+
+log = logging.getLogger("dcspc")
 
 
 def open_graph(nodes: Source, given: Mapping[str, Any]) -> GraphSource:
-    """`edges` alone is another name for `edges0`."""
-    if {"edges", "edges0"} <= given.keys():
-        raise InputError("The data has both edges and edges0. Number them edges0, edges1, ...")
+    """`edges` and `edge_index` are other names for `edges0`."""
+    names = {name: name if name[-1].isdigit() else "edges0" for name in given}
+    if len(set(names.values())) < len(names):
+        raise InputError(f"The data has {', '.join(given)}. Number them edges0, edges1, ...")
     if nodes.views() or not len(nodes) or not any(map(is_vector, next(nodes.chunks(16)).items)):
         raise InputError(
             "The nodes of a graph are a table or an array, with one row of numbers each."
@@ -38,11 +45,20 @@ def open_graph(nodes: Source, given: Mapping[str, Any]) -> GraphSource:
     if isinstance(nodes, GraphSource):
         raise InputError("The file of nodes has edges of its own. Give it alone.")
     reader = _Reader(nodes)
-    edges = {"edges0" if n == "edges" else n: reader.read(one, n) for n, one in given.items()}
+    edges = {names[n]: reader.read(one, n) for n, one in given.items()}
     graph = GraphSource(nodes, edges)
     files = [Path(one).expanduser() for one in given.values() if isinstance(one, str | os.PathLike)]
     graph.read_from = (*nodes.read_from, *files)
     return graph
+
+
+def looks_like_edges(given: Any) -> bool:
+    if isinstance(given, str | os.PathLike):
+        return Path(given).suffix.lower() in (".csv", ".tsv", ".parquet", ".pq")
+    if isinstance(given, list | tuple):
+        return not given or (isinstance(given[0], list | tuple) and len(given[0]) == 2)
+    shape = getattr(given, "shape", ())
+    return hasattr(given, "tocoo") or (len(shape) == 2 and 2 in shape)
 
 
 def checked_rows(pairs: Any, count: int, name: str) -> Edges:
@@ -103,20 +119,39 @@ class _Reader:
         return self._from_text(path)
 
     def _from_text(self, path: Path) -> Edges:
-        def is_node(cell: str) -> bool:
-            return self._row(cell) is not None
-
         lines = [
             one
             for one in read_sheet(path, 2, "Save it as Parquet.")
-            if not one.cells[0].startswith(("#", "%", "sep=")) or is_node(one.cells[0])
+            if not one.cells[0].startswith(("#", "%", "sep=")) or self._is_node(one.cells[0])
         ]
         ends, first = [0, 1], lines[0].cells if lines else []
-        are_names = not any(is_node(one) or re.fullmatch(r"[-+\d.,]+", one) for one in first)
-        if first and (are_names or all(any(map(end.fullmatch, first)) for end in _ENDS)):
+        if first and self._is_header(first):
             ends, lines = _end_columns(first, path), [one for one in lines if one.cells != first]
+            if not _names_ends(first) and first[-2:] != ["0", "1"]:
+                log.warning(
+                    "%s: %s names no node, and is taken as the header.", path, ", ".join(first)[:80]
+                )
+        elif len(thirds := {one.cells[2] for one in lines if len(one.cells) > 2}) > 1 and all(
+            map(self._is_node, thirds)
+        ):
+            raise InputError(
+                f"{path} has more than two columns that could name nodes. Give it a header "
+                "that calls the right two `source` and `target`."
+            )
         pairs = ([one.cells[at] if at < len(one.cells) else "" for at in ends] for one in lines)
         return self._from_table(pairs, lambda at: f"{path}, line {lines[at].number}")
+
+    def _is_header(self, cells: list[str]) -> bool:
+        """A line that only looks like ids is an edge, to be refused."""
+        if all(map(self._is_node, cells[:2])):
+            return False
+        if _names_ends(cells) or cells in (["0", "1"], ["", "0", "1"]):  # as pandas writes it
+            return True
+        shapes = {_shape_of(one) for one in islice(self._rows, 1000)} | {"0", "-0", "0.0"}
+        return not any(self._is_node(one) or _shape_of(one) in shapes for one in cells)
+
+    def _is_node(self, cell: str) -> bool:
+        return self._row(cell) is not None
 
     def _from_arrow(self, table: Any, name: str) -> Edges:
         ends = (table.column(at).to_pylist() for at in _end_columns(table.column_names, name))
@@ -157,18 +192,20 @@ class _Reader:
             for end in pair:
                 if (row := self._row(end)) is None:
                     example = next(iter(self._rows))
-                    kind = "their ids" if self._nodes.has_own_ids else "row numbers, with no `id`"
+                    kind = "ids" if self._nodes.has_own_ids else "row numbers, as they have no ids"
                     raise InputError(
                         f"{place(at)}: there is no node {str(end)[:80]!r}. Edges name nodes by "
-                        f"{kind}, such as {example!r}."
+                        f"their {kind}: the first is {example!r}."
                     )
                 rows.append(row)
         return np.array(rows, np.int32).reshape(-1, 2)
 
     def _row(self, cell: object) -> int | None:
         if (row := self._rows.get(text := str(cell))) is None:
-            whole = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.strip())
-            row = self._rows.get(id_of(whole.encode()))
+            text = text.strip()
+            if _DECIMAL.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+                text = str(int(number))
+            row = self._rows.get(id_of(text.encode()))
         return row
 
     @cached_property
@@ -183,9 +220,17 @@ class _Reader:
 
     def _begins_with_ids(self) -> bool:
         items = next(self._nodes.chunks(256)).items
-        if not isinstance(items, np.ndarray) or len(items) < 8:
+        if not isinstance(items, NamedRows) or len(items) < 8:
             return False
         return len(np.unique(first := items[:, 0])) == len(first) and bool((first % 1 == 0).all())
+
+
+def _shape_of(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
+
+
+def _names_ends(headings: list[str]) -> bool:
+    return all(any(map(end.fullmatch, headings)) for end in _ENDS)
 
 
 def _rows_of(name: str) -> Callable[[int], str]:

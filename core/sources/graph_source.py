@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..inputs.graphs import Edges
 from .source import Chunk, Index, Source
 
-EDGES = re.compile(r"edges(0|[1-9]\d*)?")
+EDGES = re.compile(r"edges(0|[1-9]\d*)?|edge_index")
 
 
 class NodeSource(Source):
@@ -45,7 +45,10 @@ class GraphSource(NodeSource):
         return self.nodes.index()
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(self.nodes.fingerprint().encode())
+        return self.nodes.fingerprint() + self.edges_fingerprint()
+
+    def edges_fingerprint(self) -> str:
+        digest = hashlib.sha256()
         for name, edges in self.edges.items():
             digest.update(f"{name}{edges.shape}".encode() + edges.tobytes())
         return digest.hexdigest()

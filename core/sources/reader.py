@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..inputs.images import Item, Sample
 from ..inputs.intake import NUMBERED_VIEW
 from .array_source import ArraySource, names_in
-from .edges import open_graph
+from .edges import looks_like_edges, open_graph
 from .folder_source import FolderSource, is_image
 from .graph_source import EDGES
 from .library_data import from_library, without_label
@@ -30,6 +30,10 @@ Data = Source | Item | Iterable[Item | Sample] | NDArray[Any] | Mapping[str, Any
 
 VIEW_NAME = re.compile(r"\w[\w-]{0,39}")
 NOT_VIEWS = ("present", "labels")  # as in an .npz file
+LIKE_EDGES = re.compile(r"(?i)edge|adj")
+NO_NODES = (
+    "has edges, but no `features` for the nodes. If there are none, give each 32 random numbers."
+)
 
 log = logging.getLogger("dcspc")
 
@@ -128,8 +132,10 @@ def _open_arrays(path: Path) -> Source:
     if "features" in names and "images" not in names and edges:
         nodes = ArraySource(path)
         return open_graph(nodes, {name: nodes.beside(name) for name in edges})
-    if any(name != "edges" for name in edges):
-        log.warning("%s has edges but no nodes called `features`, so they are left out.", path)
+    if edges and edges != ["edges"] and set(names) <= {*edges, "labels"}:
+        raise InputError(f"{path} {NO_NODES}")
+    if len(names) > 1 and (unread := list(filter(LIKE_EDGES.match, names))):
+        log.warning("%s: %s is left out. A graph has `features` and `edges0`.", path, unread[0])
     views = sorted(filter(NUMBERED_VIEW.fullmatch, names), key=lambda name: (len(name), name))
     if not views or "images" in names:
         return ArraySource(path)
@@ -140,11 +146,16 @@ def _open_arrays(path: Path) -> Source:
 def _open_graph(data: Mapping[str, Any]) -> Source | None:
     given = {name: one for name, one in data.items() if name != "labels" and one is not None}
     edges = {name: one for name, one in given.items() if EDGES.fullmatch(str(name))}
-    if not edges or given.keys() - edges.keys() != {"features"}:
-        return None
-    is_pairs = hasattr(bare := edges.get("edges"), "tocoo") or 2 in getattr(bare, "shape", ())
-    if list(edges) == ["edges"] and not is_pairs:  # a view may be called that too
-        return None
+    others = given.keys() - edges.keys()
+    if not any(name != "edges" or looks_like_edges(one) for name, one in edges.items()):
+        return None  # a view may be called `edges` too
+    if others != {"features"}:
+        if "edges" in edges or not any(map(looks_like_edges, edges.values())):
+            return None
+        if not others:
+            raise InputError(f"The data {NO_NODES}")
+        found = ", ".join(sorted(map(str, others)))
+        raise InputError(f"Beside its edges, a graph has `features` alone, and this has {found}.")
     return open_graph(open_data(given["features"]), edges)
 
 

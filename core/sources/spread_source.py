@@ -1,11 +1,15 @@
 """A graph as a model reads it: each node with its spread features."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
 
 from ..errors import InputError
 from ..inputs.graphs import GraphPreparation
-from ..inputs.images import Items
+from ..inputs.images import Item, Items
+from ..inputs.named_rows import features_alone
 from ..inputs.node import Node
 from ..inputs.spreading import BLOCK_VALUES, Spreading
 from ..inputs.vectors import VectorPreparation, Vectors
@@ -16,37 +20,63 @@ from .view_columns import Column
 log = logging.getLogger("dcspc")
 
 
+class _Twins:
+    """Only answers need this, so the nodes are compared when it is first asked."""
+
+    def __init__(self, nodes: Source) -> None:
+        self._nodes = nodes
+
+    def __call__(self, features: Item) -> bool:
+        return self._counts[identity_of(features_alone(features))] > 1
+
+    @cached_property
+    def _counts(self) -> Counter[bytes]:
+        rows = (one for chunk in self._nodes.chunks(256) for one in chunk.items)
+        return Counter(identity_of(features_alone(one)) for one in rows)
+
+
 class SpreadSource(NodeSource):
     """Its items are `Node`s, which any batch or subset may hold."""
 
     def __init__(self, nodes: Source, by: Spreading, rows: Vectors, errors: list[str]) -> None:
         super().__init__(nodes)
         self.by, self._rows, self._errors = by, rows, errors
+        self._twins = _Twins(nodes)
 
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         for chunk in self.nodes.chunks(size, start):
             rows = slice(start, start := start + len(chunk.ids))
-            nodes = map(Node, chunk.ids, chunk.items, self._rows[rows], self._errors[rows])
+            nodes = map(
+                Node,
+                chunk.ids,
+                chunk.items,
+                self._rows[rows],
+                self._errors[rows],
+                repeat(self._twins),
+            )
             yield Chunk(chunk.ids, list(nodes))
 
     def subset(self, rows: Sequence[int]) -> Source:
         if len(rows) == len(self):
             return self
         errors = [self._errors[row] for row in rows]
-        return SpreadSource(self.nodes.subset(rows), self.by, self._rows[list(rows)], errors)
+        part = SpreadSource(self.nodes.subset(rows), self.by, self._rows[list(rows)], errors)
+        part._twins = self._twins
+        return part
 
     def fingerprint(self) -> str:
         return self.nodes.fingerprint() + identity_of(self._rows.tobytes()).hex()
 
 
-def for_model(source: Source, spreading: Spreading | None) -> Source:
+def for_model(source: Source, spreading: Spreading | None, warns: bool = True) -> Source:
     """The source as a model with this spreading reads it."""
     if spreading is None:
-        warn_of_unused_edges(source)
+        if warns:
+            warn_of_unused_edges(source)
         return source
     if isinstance(source, SpreadSource) and source.by is spreading:
         return source
-    graph = as_graph(source, spreading.preparation)
+    graph = as_graph(source, spreading.preparation, warns)
     found = SpreadSource(
         graph.nodes,
         spreading,
@@ -56,14 +86,15 @@ def for_model(source: Source, spreading: Spreading | None) -> Source:
     return found
 
 
-def as_graph(source: Source, how: GraphPreparation) -> GraphSource:
+def as_graph(source: Source, how: GraphPreparation, warns: bool = True) -> GraphSource:
     if list(source.views()) not in ([], ["features"]):
         raise InputError("The model labels the nodes of a graph. Give features and edges0, ...")
     if source.views():
         source = Column(source, "features")
     graph = source if isinstance(source, GraphSource) else GraphSource(source, {})
     how.check_edges(graph.edges)
-    if missing := [name for name in how.used_edges if name not in graph.edges]:
+    missing = [name for name in how.used_edges if not len(graph.edges.get(name, ()))]
+    if missing and warns:
         log.warning(
             "The data lacks %s, which the model was trained with, so expect more mistakes.",
             " and ".join(missing),

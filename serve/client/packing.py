@@ -1,7 +1,7 @@
 """Splits a client's images into requests that the server will accept."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,7 +24,6 @@ from ..wire.messages import Wire, pack_files, pack_prepared, unpack_labels
 
 USUAL_REQUEST_BYTES = 8 * MEBIBYTE  # one larger file still travels whole, in a request of its own
 FRAMING_BYTES = 64  # a generous bound on what protobuf adds to a file, or to a request
-NO_EDGES = np.zeros((0, 2), np.int32)
 
 
 @dataclass(frozen=True)
@@ -61,11 +60,14 @@ class Packer:
     def parcels(
         self, source: Source, embeddings: bool, runner_up: bool, start: int = 0
     ) -> Iterator[Parcel]:
-        if not self._graph:
+        each: Iterable[Parcel]
+        if self._graph:
+            each = [self._whole(as_graph(source, self._graph), self._graph, start)]
+        else:
             warn_of_unused_edges(source)
-        chunks = source.chunks(self._images, start) if len(source) else [Chunk([], [])]
-        each = (parcel for chunk in chunks for parcel in self._split(chunk))
-        for parcel in [self._whole(source, self._graph, start)] if self._graph else each:
+            chunks = source.chunks(self._images, start) if len(source) else [Chunk([], [])]
+            each = (parcel for chunk in chunks for parcel in self._split(chunk))
+        for parcel in each:
             parcel.request.embeddings, parcel.request.runner_up = embeddings, runner_up
             yield parcel
 
@@ -75,8 +77,7 @@ class Packer:
             labels.part(parcel.labelled_before, len(labels)) if parcel.labelled_before else labels
         )
 
-    def _whole(self, source: Source, how: GraphPreparation, start: int) -> Parcel:
-        graph = as_graph(source, how)
+    def _whole(self, graph: GraphSource, how: GraphPreparation, start: int) -> Parcel:
         edges = {name: one for name, one in graph.edges.items() if name in how.used_edges}
         size = 4 * len(graph) * how.features.size + sum(4 * one.size for one in edges.values())
         if len(graph) > self._nodes or size + FRAMING_BYTES * len(edges) > self._largest_file:
@@ -147,9 +148,7 @@ class Packer:
     ) -> Parcel:
         """A stream's message, pinned to this model."""
         if self._graph:
-            alone = GraphSource(
-                MemorySource([item], [str(number)]), dict.fromkeys(self._graph.edges, NO_EDGES)
-            )
+            alone = GraphSource(MemorySource([item], [str(number)]), {})
             parcel = self._whole(alone, self._graph, 0)
         else:
             (parcel,) = self._split(Chunk([str(number)], [item]))

@@ -5,7 +5,6 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
@@ -17,19 +16,18 @@ import numpy as np
 from ...core.decoding.memory import NotHere, granted_by
 from ...core.inputs.images import Items
 from ...core.inputs.intake import Prepared
-from ...core.inputs.spreading import BLOCK_VALUES
 from ...core.model.labels import Labels
 from ..wire.graph_messages import SentGraph
 from ..wire.limits import Limits
 from .backlog import Account
 from .batch_wait import Crowd
 from .slow_lane import QUICK_BYTES, Allowance, SlowLane
+from .spreaders import Spreaders
 from .turns import Caller, Job, Piece, Request, Turns
 
 MOST_CALLS = 4  # of the model, in one batch that needs no decoding
 TINY_FILE_BYTES = 4096
 LOAD_SECONDS = 0.5
-QUICK_GRAPH_BYTES = 2**20
 
 
 class _Again(NamedTuple):
@@ -57,7 +55,7 @@ class Batcher:
         self._dispatch_is_due = False
         self._crowd = Crowd(self._dispatch)
         self.slow_lane = SlowLane(workers, limits, self._load)
-        self._large_graphs = ThreadPoolExecutor(1)  # spreading takes ten times their bytes
+        self._spreaders = Spreaders(workers)
         self._tiny_turn = threading.Lock()
         self._slow_tasks: set[asyncio.Task[None]] = set()
         self._batches: SimpleQueue[list[Piece] | None] = SimpleQueue()
@@ -83,19 +81,13 @@ class Batcher:
         self, caller: Caller, request: Request, graph: SentGraph
     ) -> Labels:
         """Once they are spread, its rows can share batches with any others."""
-        spreading = request.labeler.spreading
-        assert spreading
-        blocks = np.array_split(graph.features, 1 + graph.features.size // BLOCK_VALUES)
-        is_large = request.cost > QUICK_GRAPH_BYTES
-        threads = self._large_graphs if is_large else None
-        rows, errors = await self._loop.run_in_executor(
-            threads, spreading.rows, blocks, graph.edges
-        )
-        labels = await self.submit(caller, replace(request, items=np.nan_to_num(rows)))
+        assert request.labeler.spreading
+        rows, errors = await self._spreaders.rows(graph, request.labeler.spreading, request.cost)
+        labels = await self.submit(caller, replace(request, items=rows))
         return labels.with_errors(errors)
 
     def close(self) -> None:
-        self._large_graphs.shutdown(wait=False, cancel_futures=True)
+        self._spreaders.close()
         for _ in self._workers:
             self._batches.put(None)
         for worker in self._workers:

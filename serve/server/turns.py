@@ -12,6 +12,7 @@ from ...core.inputs.intake import Prepared
 from ...core.model.labels import Labels
 from ..local.labeler import Labeler
 from ..wire.graph_messages import SentGraph
+from ..wire.limits import NODE_BYTES
 
 # What a queued image costs beyond its own bytes, so that a flood of tiny ones is bounded too.
 OVERHEAD_BYTES = 1024
@@ -48,7 +49,8 @@ class Request:
     def other_bytes(self) -> int:
         views = self.labeler.manifest.views if self.embeddings else ()
         width = sum([view.embedding_size for view in views])
-        return OVERHEAD_BYTES + self.count * (OVERHEAD_BYTES + 8 * width)
+        each = NODE_BYTES if isinstance(self.items, SentGraph) else OVERHEAD_BYTES
+        return OVERHEAD_BYTES + self.count * (each + 8 * width)
 
 
 @dataclass(eq=False, slots=True)

@@ -7,6 +7,8 @@ from ...core.decoding.raster import MAX_PIXELS
 from ...core.errors import LimitError
 from ...core.machine import MEBIBYTE, usable_memory
 
+NODE_BYTES = 512  # that a graph's node takes, beyond its features and edges
+
 
 def _at_most(usual: int, one_for_each: int) -> Any:
     """`usual`, or less where there is under `one_for_each` bytes of memory for each."""
@@ -32,7 +34,7 @@ class Limits:
     @property
     def nodes(self) -> int:
         """Of a graph, which cannot be split among requests."""
-        return max(self.images, self.message_bytes // 256)
+        return max(self.images, self.message_bytes // NODE_BYTES)
 
     @property
     def heavy_calls(self) -> int:

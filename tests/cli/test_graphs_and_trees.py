@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from dcspc.cli.main import app
 from dcspc.core.annotations.scores import score
+from dcspc.export import export_model, train_model
 from dcspc.review import Review
 from dcspc.serve import Labeler
 
@@ -36,10 +37,21 @@ def test_tables_of_a_graph_from_training_to_a_cut(graph, tmp_path, monkeypatch):
     review.answer({"paper-0": "zero", "paper-1": "one", "paper-3": "one"})
     review.save()
     # The answers outlive a retraining on more edges, and on rows in another order.
-    nodes[::-1].to_csv("nodes.csv")
+    nodes.reset_index()[::-1].to_csv("nodes.csv")
     with open("cites.csv", "a") as table:
         table.write("0,paper-0,paper-3\n")
     assert "learned 3 answers" in run("train", *data, "-k", 3, "-o", "model", "--replace")
     assert "Model: finer" in run("cut", "model", "-k", 5, "-o", "finer")
     labels = Labeler("finer").label({"features": "nodes.csv", "edges0": "cites.csv"})
     assert (labels.name[-1], labels.name[-4], len(set(labels.cluster))) == ("zero", "one", 5)
+
+
+def test_answers_hold_once_edges_are_added_and_twins_stay_apart(quick, graph, tmp_path):
+    arrays, model = graph[0] | {"features": graph[0]["features"].copy()}, tmp_path / "model"
+    arrays["features"][4] = arrays["features"][3]
+    export_model(quick("kmeans").fit(arrays["features"]), model)
+    Review(model, arrays["features"]).answer({"0": "a", "1": "b"})
+    train_model(quick(), arrays, model, replace=True)
+    review = Review(model, arrays)
+    review.answer({"3": "a"})
+    assert review.answers() == {"0": "a", "1": "b", "3": "a"}

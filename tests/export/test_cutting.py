@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from scipy.cluster import hierarchy
+from sklearn.metrics.cluster import contingency_matrix
 
 from dcspc.core.annotations.scores import dendrogram_purity, score
 from dcspc.core.errors import InputError, ModelError
@@ -81,8 +82,7 @@ def test_names_carry_over_where_they_can(own_model, images, cut):
 def test_several_views_are_cut_too(method, view_models, views, cut):
     whole, finer = Labeler(view_models[method]).label(views), cut(view_models[method], 5, views)[1]
     assert len(set(finer.cluster)) == 5
-    assert score(whole.cluster, finer.cluster).acc > 0.5
-    assert np.mean(whole.cluster[finer.cluster < 3] == finer.cluster[finer.cluster < 3]) > 0.98
+    assert contingency_matrix(whole.cluster, finer.cluster).max(0).sum() > 0.98 * len(whole)
 
 
 def test_a_graphs_model_is_cut_too(graph_models, graph, cut):

@@ -44,7 +44,8 @@ def test_a_node_without_edges_gets_a_label(local, graph, address, caplog):
         assert [one.cluster[0] for one in client.feed(features[:5])] == alone[:5].tolist()
 
 
-def test_a_client_sends_a_graph_whole_and_callers_do_not_mix(local, graph, address):
+def test_a_client_sends_a_graph_whole_and_callers_do_not_mix(local, graph, address, monkeypatch):
+    monkeypatch.setattr("dcspc.serve.server.spreaders.LARGE_FROM", 270_000)  # some of these are
     damaged = graph[0] | {"features": np.where(np.eye(300, 90), np.nan, graph[0]["features"])}
     graphs = [graph[0], damaged, graph[0] | {"edges0": graph[0]["edges1"]}] * 2
     with Client(address) as client, ThreadPoolExecutor(6) as callers:
@@ -83,6 +84,13 @@ def test_the_server_refuses_bad_edges(address, edges, message):
         LabelerStub(channel).Assign(pb.AssignRequest(views=[nodes], edges=[edges]))
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert message in refusal.value.details()
+
+
+def test_the_server_counts_the_nodes_itself(address):
+    nodes = pb.Images(vectors=pb.Vectors(data=bytes(600 * 90 * 4), size=90))
+    with grpc.insecure_channel(address) as channel, pytest.raises(grpc.RpcError) as refusal:
+        LabelerStub(channel).Embed(pb.EmbedRequest(views=[nodes]))
+    assert "600 nodes; the limit is 512" in refusal.value.details()
 
 
 def test_the_inference_protocol_takes_edges(local, graph, address):

@@ -72,6 +72,8 @@ class Run:
         self.curves: dict[str, list[float]] = {}
         self.settled: dict[str, int] = {}  # defaults that depend on the data
         self.key = digest([data.fingerprint, self.seed, self.bfloat16, data.device.type])
+        if links:  # the data shows nothing of edges that are set aside
+            self.key = digest([self.key, links.source.edges_fingerprint()])
         self._remarks: list[tuple[str, bool]] = []
         self._rows = torch.arange(len(data), device=data.device)
         self._started = time.monotonic()

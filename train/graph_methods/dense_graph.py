@@ -7,6 +7,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...core.errors import InputError
 from ..clustering.centroids import k_means, nearest
 from ..data.descriptor import principal_axes
 from ..engine.runner import Run
@@ -38,6 +39,14 @@ class DenseGraph(NamedTuple):
             [one.fill_diagonal_(1) for one in sets],
             trust / trust.max(),
         )
+
+
+def hidden_size(sizes: tuple[int, ...]) -> int:
+    if len(sizes) != 1:
+        raise InputError(
+            f"hidden_sizes cannot be {sizes}. This method has one layer: give one size."
+        )
+    return sizes[0]
 
 
 def feature_decoder(code_size: int, hidden: int, bend: nn.Module, targets: Tensor) -> nn.Module:

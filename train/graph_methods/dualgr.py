@@ -16,7 +16,14 @@ from ..engine.runner import Run, Stage
 from ..engine.settings import Share
 from ..methods.pretraining import Sizes
 from ..networks.soft_assignments import divergence, sharpened, soft_assignments
-from .dense_graph import DenseGraph, feature_decoder, k_means_clusters, means_of, view_weights
+from .dense_graph import (
+    DenseGraph,
+    feature_decoder,
+    hidden_size,
+    k_means_clusters,
+    means_of,
+    view_weights,
+)
 from .graph_method import GraphMethod
 
 MOST_HOPS, WEIGHT_POWER, WEIGHT_DECAY = 8, 3, 5e-6
@@ -47,7 +54,7 @@ class DuaLGR(GraphMethod):
         from_alike = functional.normalize(alike, p=1) @ inputs
         from_edges = [mean_hops(edges, inputs) for edges in graph.sets]
         clusters, weights = k_means_clusters(soft, self.k, seed), trust.clone()
-        network = run.build(lambda: _Pair(graph, self.hidden_sizes[0], self.code_size))
+        network = run.build(lambda: _Pair(graph, hidden_size(self.hidden_sizes), self.code_size))
         spread = inputs.new_empty(len(graph.sets) + 1, *inputs.shape)  # the consensus last
 
         def refine_graphs() -> None:
@@ -84,13 +91,13 @@ class DuaLGR(GraphMethod):
 
     def _soft_labels(self, run: Run, graph: DenseGraph) -> Tensor:
         """The unit codes of an autoencoder with k numbers in its middle."""
-        network = run.build(lambda: _Pair(graph, self.hidden_sizes[0], self.k))
+        network = run.build(lambda: _Pair(graph, hidden_size(self.hidden_sizes), self.k))
 
         def step(batch: Batch) -> Tensor:
             return network.rebuilding(network.encoder(graph.inputs[batch.rows]), graph, batch.rows)
 
         sizes = self.pretrain_epochs, self.batch_size, self.pretrain_learning_rate
-        settings = {"k": self.k, "hidden": self.hidden_sizes[0], "steps": self.steps}
+        settings = {"k": self.k, "hidden": hidden_size(self.hidden_sizes), "steps": self.steps}
         stage = Stage("pretraining", network, step, *sizes, settings)
         stage.steps, stage.weight_decay = self.steps, WEIGHT_DECAY
         run.train(stage)

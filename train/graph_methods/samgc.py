@@ -15,7 +15,14 @@ from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..methods.pretraining import Sizes
 from ..networks.soft_assignments import divergence, sharpened, soft_assignments
-from .dense_graph import DenseGraph, feature_decoder, k_means_clusters, means_of, view_weights
+from .dense_graph import (
+    DenseGraph,
+    feature_decoder,
+    hidden_size,
+    k_means_clusters,
+    means_of,
+    view_weights,
+)
 from .graph_method import GraphMethod
 
 WEIGHT_POWER, WEIGHT_DECAY = 0.05, 5e-3
@@ -40,7 +47,7 @@ class SAMGC(GraphMethod):
         graph, seed = DenseGraph.of(run), run.seed_for("k-means")
         inputs, weights = INPUT_LENGTH * graph.inputs, graph.trust.clone()
         powers = [_powers(edges, inputs, self.order) for edges in graph.sets]
-        sizes = self.hidden_sizes[0], self.code_size, self.order
+        sizes = hidden_size(self.hidden_sizes), self.code_size, self.order
         views = run.build(lambda: nn.ModuleList(_View(graph, *sizes) for _ in graph.sets))
 
         def encoded(rows: Tensor = found.rows) -> tuple[list[Tensor], list[Tensor]]:

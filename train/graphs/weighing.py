@@ -30,7 +30,7 @@ FULL_TRUST_FROM = 0.4  # and less where the best edges are less assortative than
 DRAFT_HOPS = tuple(0.6**hop for hop in range(7))
 FAR_HOPS = (0, 0, *[1] * 15)  # where a node's own features are nearly all noise
 # They are if two halves of them find different clusters, and all predict little of the graph's.
-HALVES_AGREE_FROM, PREDICTED_FROM, FEWEST_TO_HALVE = 0.05, 0.25, 8
+HALVES_AGREE_FROM, PREDICTED_FROM, FEWEST_TO_JUDGE = 0.05, 0.25, 8
 LIFT = 0.25  # of a row's usual length: a constant that keeps a cluster at the centre together
 
 
@@ -57,8 +57,9 @@ def choose_spreading(
 
     are_faint = not _halves_agree(sample, k, seed)
     useful = {name: one for name, one in sets.items() if support(one, own[:, :k]) > LEAST_SUPPORT}
-    if not useful and are_faint and is_noise(sample, k):  # the edges are all that there is to go by
-        useful = {name: one for name, one in sets.items() if one.nnz}
+    if not useful and sample.shape[1] >= FEWEST_TO_JUDGE and is_noise(sample, k):
+        # The edges are all that there is to go by.
+        are_faint, useful = True, {name: one for name, one in sets.items() if one.nnz}
     weights, hops = drafts.weighed(useful, DRAFT_HOPS)
     if useful and are_faint:
         far = drafts.weighed(useful, FAR_HOPS)
@@ -122,7 +123,7 @@ def _draft(rows: Codes, k: int, seed: int) -> Partition:
 
 
 def _halves_agree(sample: Codes, k: int, seed: int) -> bool:
-    if sample.shape[1] < FEWEST_TO_HALVE:
+    if sample.shape[1] < FEWEST_TO_JUDGE:
         return True
     halves = np.array_split(np.random.default_rng(seed).permutation(sample.shape[1]), 2)
     found = (_draft(sample[:, columns], k, seed) for columns in halves)
@@ -145,6 +146,8 @@ def _narrowed(projection: Projection, rows: Codes, width: int, seed: int) -> Pro
 
 
 def _verdict(name: str, count: int, weight: float) -> str:
+    if not count:
+        return f"{name} has no edges."
     if weight:
         return f"{name}: {count:,} edges, with a weight of {weight:.2f}."
     return f"{name}: {count:,} edges, set aside, since the nodes that they link are not alike."

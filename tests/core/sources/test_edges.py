@@ -50,6 +50,7 @@ def test_every_form_gives_the_same_edges(given):
         "ann 007\nZoë 007\n=d ann",
         "# Citing\tcited\nann\t007\t0.5\n\nZoë\t007\t1\n=d\tann\t2\n",
         '\ufeffId;Target;Source\r\n1;"007";ann\r\n2; 007 ;Zoë\r\n3;ann;=d\r\n',
+        "0,1\nann,007\nZoë,007\n=d,ann\n",
         ",paper,cites\n0,ann,007\n1,Zoë,007\n2,=d,ann\n",
     ],
 )
@@ -86,6 +87,8 @@ def test_bad_edges_are_refused(given, message):
         ("source,target\nann,007\n\nann,7\n", NODES, "line 4: there is no node '7'"),
         ("ann,007\nann\n", NODES, "line 2: there is no node ''"),
         ("8,9\nann,007\n", NODES, "line 1: there is no node '8'"),
+        ("p8,p9\np1,p2\n", "id,x\np1,0.5\np2,1\n", "line 1: there is no node 'p8'"),
+        ("0,1,2\n1,2,0\n", "x,y\n0.5,1\n1.5,1\n2,3\n", "more than two columns"),
         ("key,a,b\n1,ann,007\n", NODES, "`source` and `target`"),
         ("ann,007\n", NODES + "ann,1,1\n", "Several nodes have the id 'ann'"),
         ("0,1\n", "paper,x\n" + "".join(f"{9 - n},0.5\n" for n in range(10)), "Call it `id`"),
@@ -106,7 +109,21 @@ def test_no_edges_of_a_file_are_passed_over_in_silence(tmp_path, caplog):
     assert "left out" in caplog.text
 
 
+def test_edges_need_nodes(tmp_path):
+    np.savez(tmp_path / "edges", edges0=PAIRS)
+    for data in (tmp_path / "edges.npz", {"edge_index": np.array(PAIRS).T}):
+        with pytest.raises(InputError, match="no `features`"):
+            open_data(data)
+
+
+def test_numpys_and_pandas_own_text_is_read(tmp_path):
+    np.savetxt(tmp_path / "numpy.txt", PAIRS)
+    pd.DataFrame(PAIRS).to_csv(tmp_path / "pandas.csv")
+    assert edges_of(tmp_path / "numpy.txt") == edges_of(tmp_path / "pandas.csv") == PAIRS
+
+
 def test_a_view_may_still_be_called_edges():
+    assert open_data({"features": FEATURES, "edges": PAIRS}).edges["edges0"].tolist() == PAIRS
     assert list(open_data({"features": FEATURES, "edges": np.ones((4, 5))}).views()) == [
         "features",
         "edges",

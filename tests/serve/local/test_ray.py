@@ -43,6 +43,12 @@ def test_ray_writes_the_local_runs_rows(on_ray, labeler, folder, tmp_path):
     )
 
 
+def test_ray_labels_a_graph(on_ray, graph_models, graph):
+    with RayLabeler(graph_models["auto"], device="cpu") as labeling:
+        found = labeling.label(graph[0]).cluster
+    np.testing.assert_array_equal(found, Labeler(graph_models["auto"]).label(graph[0]).cluster)
+
+
 def test_ray_labels_several_views(on_ray, view_models, views):
     with RayLabeler(view_models["auto"]) as labeling:
         labels = labeling.label(views, embeddings=True)

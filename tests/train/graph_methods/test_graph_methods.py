@@ -16,20 +16,31 @@ WITH_EDGES = [name for name, one in METHODS.items() if one.edges != "never"]
 
 
 @pytest.mark.parametrize("method", WITH_EDGES)
-def test_each_finds_the_classes_and_exports(method, graph, fitted_on_graph, graph_models):
+def test_each_finds_the_classes_and_exports(method, quick, graph, fitted_on_graph, graph_models):
     labels = fitted_on_graph[method].labels_
     assert score(graph[1], labels).acc > 0.85
+    if method != "auto":  # with other edges, the method itself must learn something else
+        curves = fitted_on_graph[method].curves_
+        other = quick(method, epochs=1).fit(graph[0] | {"edges0": graph[0]["edges0"][::2]})
+        assert other.curves_["fine-tuning"][0] != curves["fine-tuning"][0]
     np.testing.assert_array_equal(Labeler(graph_models[method]).label(graph[0]).cluster, labels)
 
 
-@pytest.mark.parametrize("method", ["samgc", "dualgr"])
+@pytest.mark.parametrize("method", ["samgc", "dualgr", "sdcn"])
 def test_an_interrupted_fit_ends_as_an_unbroken_one(
-    method, quick, graph, fitted_on_graph, tmp_path, stop_in
+    method, quick, graph, fitted_on_graph, tmp_path, stop_in, capsys
 ):
     with stop_in("fine-tuning"):
         quick(method, run_dir=tmp_path).fit(graph[0])
-    resumed = quick(method, run_dir=tmp_path).fit(graph[0])
+    resumed = quick(method, run_dir=tmp_path, verbose=True).fit(graph[0])
+    assert "Resuming fine-tuning" in capsys.readouterr().err
     assert resumed.curves_ == fitted_on_graph[method].curves_
+
+
+def test_other_edges_are_not_resumed_even_if_set_aside(quick, graph, tmp_path, capsys):
+    for edges in (graph[0]["edges1"], graph[0]["edges1"][1:]):
+        quick("samgc", epochs=1, run_dir=tmp_path, verbose=True).fit(graph[0] | {"edges1": edges})
+    assert "starts afresh" in capsys.readouterr().err
 
 
 def test_a_graph_that_is_too_large_is_refused_at_once(quick):

@@ -26,9 +26,9 @@ def test_communities_that_the_features_know_nothing_of_are_set_aside(quick, digi
     assert score(classes, quick().fit(data).labels_).acc > 0.97
 
 
-def test_features_that_are_all_noise_leave_it_to_the_edges(quick, graph):
+@pytest.mark.parametrize("noise", [np.random.default_rng(0).normal(size=(300, 32)), np.eye(300)])
+def test_features_that_say_nothing_leave_it_to_the_edges(quick, graph, noise):
     classes = graph[1]
-    noise = np.random.default_rng(0).normal(size=(len(classes), 32))
     ends = np.argwhere(np.random.default_rng(0).random([len(classes)] * 2) < 0.1)
     data = {"features": noise, "edges0": ends[classes[ends[:, 0]] == classes[ends[:, 1]]]}
     assert score(classes, quick().fit(data).labels_).acc > 0.95
