@@ -2,7 +2,9 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
 
+from ..clustering.centroids import k_means_of_sample, some_of
 from ..clustering.graph import Codes, Partition, at_unit_length, indicators, modularity
 from .projecting import main_axes
 
@@ -14,6 +16,20 @@ def is_noise(features: Codes, k: int) -> bool:
     both = features, np.random.default_rng(0).permuted(features, axis=0)
     own, by_chance = ((one @ main_axes(one, k, seed=0)).var(0).sum() for one in both)
     return bool(own < NOISE_BELOW * by_chance)
+
+
+def draft(rows: Codes, k: int, seed: int) -> Partition:
+    """Quick clusters."""
+    sample = rows[some_of(len(rows))]
+    axes = main_axes(sample, 2 * k, seed)
+    return k_means_of_sample(at_unit_length(rows @ axes - sample.mean(0) @ axes), k, seed, 4)
+
+
+def reliability(features: Codes, k: int, seed: int) -> float:
+    """Of their clusters, from how well those of two halves of the columns agree. 0 is chance."""
+    halves = np.array_split(np.random.default_rng(seed).permutation(features.shape[1]), 2)
+    agreement = max(0, adjusted_rand_score(*(draft(features[:, one], k, seed) for one in halves)))
+    return float(2 * agreement / (1 + agreement))  # Spearman and Brown's, for twice the columns
 
 
 def support(edges: sparse.csr_array, codes: Codes) -> float:

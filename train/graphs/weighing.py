@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import adjusted_rand_score
 
 from ...core.inputs.graphs import GraphPreparation
 from ...core.inputs.spreading import Projection, Spreading, adjacency, spread
@@ -13,24 +12,23 @@ from ...core.inputs.vectors import VectorPreparation
 from ...core.progress import Progress
 from ...core.sources.graph_source import GraphSource
 from ...core.sources.spread_source import blocks_of
-from ..clustering.centroids import k_means_of_sample, some_of
-from ..clustering.graph import Codes, Partition, at_unit_length
+from ..clustering.centroids import some_of
+from ..clustering.graph import Codes
 from ..clustering.linear import Ridge
 from ..clustering.threads import one_thread
-from .measures import assortativity, is_noise, support
+from .measures import assortativity, draft
 from .projecting import main_axes, sample_of, scaling_of
+from .sifting import useful_sets
 
 AXES = 128  # are spread while the edges are weighed
 WHITENING = 0.5  # spreading averages the noise away, so faint axes can count for more
-LEAST_SUPPORT = 4.0  # standard errors
 ROUNDS = 2  # of drafting clusters, and weighing the edges by them
 HOPS, FADING = 12, 0.85  # each hop counts this much of the one before,
 FULL_TRUST_FROM = 0.4  # and less where the best edges are less assortative than this
 # Drafts take few hops, or large cliques would vouch for themselves.
 DRAFT_HOPS = tuple(0.6**hop for hop in range(7))
-FAR_HOPS = (0, 0, *[1] * 15)  # where a node's own features are nearly all noise
-# They are if two halves of them find different clusters, and all predict little of the graph's.
-HALVES_AGREE_FROM, PREDICTED_FROM, FEWEST_TO_JUDGE = 0.05, 0.25, 8
+FAR_HOPS = (0, 0, *[1] * 15)  # where a node's own features are faint,
+PREDICTED_FROM = 0.25  # and predict less than this of the clusters that these hops give
 LIFT = 0.25  # of a row's usual length: a constant that keeps a cluster at the centre together
 
 
@@ -55,11 +53,7 @@ def choose_spreading(
     sets = {name: adjacency(edges, is_read) for name, edges in graph.edges.items()}
     drafts = _Drafts(own, k, seed)
 
-    are_faint = not _halves_agree(sample, k, seed)
-    useful = {name: one for name, one in sets.items() if support(one, own[:, :k]) > LEAST_SUPPORT}
-    if not useful and sample.shape[1] >= FEWEST_TO_JUDGE and is_noise(sample, k):
-        # The edges are all that there is to go by.
-        are_faint, useful = True, {name: one for name, one in sets.items() if one.nnz}
+    useful, are_faint = useful_sets(sets, own, sample, k, seed)
     weights, hops = drafts.weighed(useful, DRAFT_HOPS)
     if useful and are_faint:
         far = drafts.weighed(useful, FAR_HOPS)
@@ -101,7 +95,7 @@ class _Drafts:
         """Each set counts for as much as it stays within the clusters."""
         weights = dict.fromkeys(sets, 1.0)
         for _ in range(min(ROUNDS, len(sets))):
-            clusters = _draft(self.rows(sets, weights, hops), self._k, self._seed)
+            clusters = draft(self.rows(sets, weights, hops), self._k, self._seed)
             weights = {
                 n: max(round(assortativity(one, clusters), 3), 0.001) for n, one in sets.items()
             }
@@ -112,22 +106,8 @@ class _Drafts:
     ) -> float:
         """Of these clusters, by a node's own features."""
         some = some_of(len(self._own))
-        clusters = _draft(self.rows(sets, weights, hops)[some], self._k, self._seed)
+        clusters = draft(self.rows(sets, weights, hops)[some], self._k, self._seed)
         return float(Ridge(self._own[some]).predictability(clusters).mean())
-
-
-def _draft(rows: Codes, k: int, seed: int) -> Partition:
-    sample = rows[some_of(len(rows))]
-    axes = main_axes(sample, 2 * k, seed)
-    return k_means_of_sample(at_unit_length(rows @ axes - sample.mean(0) @ axes), k, seed, 4)
-
-
-def _halves_agree(sample: Codes, k: int, seed: int) -> bool:
-    if sample.shape[1] < FEWEST_TO_JUDGE:
-        return True
-    halves = np.array_split(np.random.default_rng(seed).permutation(sample.shape[1]), 2)
-    found = (_draft(sample[:, columns], k, seed) for columns in halves)
-    return bool(adjusted_rand_score(*found) >= HALVES_AGREE_FROM)
 
 
 def _along(axes: Codes, scaling: Projection, sample: Codes) -> Projection:
@@ -150,4 +130,6 @@ def _verdict(name: str, count: int, weight: float) -> str:
         return f"{name} has no edges."
     if weight:
         return f"{name}: {count:,} edges, with a weight of {weight:.2f}."
-    return f"{name}: {count:,} edges, set aside, since the nodes that they link are not alike."
+    return (
+        f"{name}: {count:,} edges, set aside, since the nodes that they link are not alike enough."
+    )

@@ -26,6 +26,15 @@ def test_communities_that_the_features_know_nothing_of_are_set_aside(quick, digi
     assert score(classes, quick().fit(data).labels_).acc > 0.97
 
 
+def test_few_edges_that_mostly_cross_clear_clusters_are_set_aside(quick, digits):
+    features, classes = digits[0].reshape(-1, 64), digits[1]
+    ends = np.random.default_rng(0).integers(len(classes), size=(1200, 2))
+    ends = ends[(classes[ends[:, 0]] == classes[ends[:, 1]]) | (np.arange(1200) % 2 == 0)]
+    assert 0.2 < assortativity(adjacency(ends, classes >= 0), classes) < 0.28
+    spreading = quick().fit({"features": features, "edges0": ends}).fit_.model.spreading
+    assert spreading.preparation.edges == {"edges0": 0}
+
+
 @pytest.mark.parametrize("noise", [np.random.default_rng(0).normal(size=(300, 32)), np.eye(300)])
 def test_features_that_say_nothing_leave_it_to_the_edges(quick, graph, noise):
     classes = graph[1]
