@@ -46,14 +46,8 @@ class SpreadSource(NodeSource):
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         for chunk in self.nodes.chunks(size, start):
             rows = slice(start, start := start + len(chunk.ids))
-            nodes = map(
-                Node,
-                chunk.ids,
-                chunk.items,
-                self._rows[rows],
-                self._errors[rows],
-                repeat(self._twins),
-            )
+            columns = chunk.ids, chunk.items, self._rows[rows], self._errors[rows]
+            nodes = map(Node, *columns, repeat(self._twins))
             yield Chunk(chunk.ids, list(nodes))
 
     def subset(self, rows: Sequence[int]) -> Source:
@@ -77,11 +71,8 @@ def for_model(source: Source, spreading: Spreading | None, warns: bool = True) -
     if isinstance(source, SpreadSource) and source.by is spreading:
         return source
     graph = as_graph(source, spreading.preparation, warns)
-    found = SpreadSource(
-        graph.nodes,
-        spreading,
-        *spreading.rows(blocks_of(graph, spreading.preparation.features), graph.edges),
-    )
+    blocks = blocks_of(graph, spreading.preparation.features)
+    found = SpreadSource(graph.nodes, spreading, *spreading.rows(blocks, graph.edges))
     found.read_from, found.opened_as = source.read_from, source.opened_as
     return found
 

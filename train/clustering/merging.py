@@ -41,21 +41,17 @@ def by_prediction(ridge: Ridge, pieces: Partition) -> Iterator[tuple[Partition, 
 def by_edges_and_scatter(tables: list[Table]) -> Iterator[tuple[float, int, int]]:
     """Each join's cost, which never falls, and a piece of either side.
 
-    That is the scatter which it adds, as in Ward's linkage, over the density of the edges between
-    the two. The tables are the flows, the products of the pieces' summed codes, and on their
-    diagonals the pieces' volumes and sizes.
+    That is the scatter which it adds, as in Ward's linkage, over the root of the density of the
+    edges between the two. The tables are the flows, the products of the pieces' summed codes, and
+    on their diagonals the pieces' volumes and sizes.
     """
     pieces, highest = list(range(len(tables[0]))), 0.0
     while len(pieces) > 1:
         flows, products, volumes, sizes = tables[0], tables[1], *map(np.diagonal, tables[2:])
         means = products / np.outer(sizes, sizes)
         apart = (means.diagonal() + means.diagonal()[:, None] - 2 * means).clip(0)
-        costs = (
-            apart
-            / (1 / sizes + 1 / sizes[:, None])
-            * np.outer(volumes, volumes) ** 0.5
-            / (flows + 1)
-        )
+        densities = (flows + 1) / np.sqrt(np.outer(volumes, volumes))
+        costs = apart / (1 / sizes + 1 / sizes[:, None]) / np.sqrt(densities)
         np.fill_diagonal(costs, np.inf)
         kept, gone = sorted(divmod(int(costs.argmin()), len(costs)))
         yield (highest := max(highest, costs[kept, gone])), pieces[kept], pieces.pop(gone)

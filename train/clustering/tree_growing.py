@@ -10,6 +10,7 @@ from ...core.model.tree import Linkage, Numbers, Tree, in_turn, joins_of, linkag
 from . import merging
 from .centroids import k_means_labels
 from .graph import Codes, Graph, at_unit_length, indicators
+from .steady import SteadyDirections
 from .threads import one_thread
 
 FEWEST_LEAVES, LEAVES_A_CLUSTER = 80, 6  # where there are samples enough
@@ -23,21 +24,30 @@ MOST_FOR_WARD = 4000  # samples, since it holds all their distances
 @one_thread("blas")
 def grown(embeddings: Codes, clusters: Numbers, view_sizes: list[int]) -> Tree:
     """Each cluster's pieces join first, and then the clusters."""
-    k, codes = int(clusters.max()) + 1, joined(views_in(embeddings, view_sizes), clusters)
-    wanted, random = max(FEWEST_LEAVES, LEAVES_A_CLUSTER * k), np.random.default_rng(0)
-    share = max(GROWN_ON, MEMBERS_A_LEAF * wanted) / len(codes)
-    drawn, pieces, owners = [], [], list[int]()
+    sizes, random = np.bincount(clusters), np.random.default_rng(0)
+    wanted = max(FEWEST_LEAVES, LEAVES_A_CLUSTER * len(sizes))
+    share = max(GROWN_ON, MEMBERS_A_LEAF * wanted) / len(clusters)
+    rows = np.concatenate(
+        [
+            random.permutation(np.flatnonzero(clusters == one))[
+                : max(2 * MEMBERS_A_LEAF, round(share * size))
+            ]
+            for one, size in enumerate(sizes)
+        ]
+    )
+    embeddings, clusters = embeddings[rows], clusters[rows]
+    codes = scaled(joined(views_in(embeddings, view_sizes), clusters))
+    if len(codes) >= 2 * MEMBERS_A_LEAF:  # or light and pose would shape the tree
+        codes = np.hstack([codes, SteadyDirections(codes)(codes)])
+    leaves, owners = np.zeros(len(rows), np.int64), list[int]()
     for cluster in np.unique(clusters):
-        rows = random.permutation(np.flatnonzero(clusters == cluster))
-        count = min(len(rows) // MEMBERS_A_LEAF, round(wanted * len(rows) / len(codes)))
-        drawn.append(rows[: max(2 * MEMBERS_A_LEAF, round(share * len(rows)))])
-        own = k_means_labels(codes[drawn[-1]], max(count, 1 + (len(rows) >= FEWEST_TO_PART)), 0, 1)
-        pieces.append(own + len(owners))
+        size, has = int(sizes[cluster]), clusters == cluster
+        count = min(size // MEMBERS_A_LEAF, round(wanted * size / int(sizes.sum())))
+        own = k_means_labels(codes[has], max(count, 1 + (size >= FEWEST_TO_PART)), 0, 1)
+        leaves[has] = own + len(owners)
         owners += [cluster] * (own.max() + 1)
-    rows, leaves = np.concatenate(drawn), np.concatenate(pieces)
-    joins = _joins(scaled(codes[rows]), leaves, np.array(owners))
-    linkage = in_turn(linkage_of(joins, len(owners)))
-    return _over(linkage, leaves, embeddings[rows], clusters[rows], view_sizes)
+    linkage = in_turn(linkage_of(_joins(codes, leaves, np.array(owners)), len(owners)))
+    return _over(linkage, leaves, embeddings, clusters, view_sizes)
 
 
 def top_of(linkage: Linkage, embeddings: Codes, clusters: Numbers, view_sizes: list[int]) -> Tree:

@@ -77,12 +77,9 @@ class SDCN(GraphMethod):
             codes, scores = codes_and_scores()
             assignments = soft_assignments(codes, centroids)
             target = sharpened(assignments.detach())
-            loss = mean_squared_error(network.decoder(codes), inputs).mean()
-            return (
-                loss
-                + self.alpha * divergence(target, assignments)
-                + self.beta * divergence(target, scores)
-            )
+            own, theirs = divergence(target, assignments), divergence(target, scores)
+            rebuilding = mean_squared_error(network.decoder(codes), inputs).mean()
+            return rebuilding + self.alpha * own + self.beta * theirs
 
         stage = self._stage([network, layers, centroids], step)
         stage.epochs, stage.batch_size = self._steps(run), len(inputs)

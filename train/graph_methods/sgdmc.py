@@ -60,10 +60,7 @@ class SGDMC(GraphMethod):
             theirs = torch.stack(list(map(weighted_sums, codes, sets, shares)))
             mixed = (torch.stack(codes) + theirs) / 2
             fresh = sharpened(joint_assignments(evened([*mixed]), self.k, run.seed_for(turn)))
-            got = [
-                torch.zeros_like(target[:, 0]).index_add(0, e[1], a)
-                for e, a in zip(sets, shares, strict=True)
-            ]
+            got = list(map(received, sets, shares))
             return fresh[:, matching(fresh, target)], theirs, mixed, torch.stack(got)
 
         def weights_of(mixed: Tensor, got: Tensor) -> Tensor:
@@ -81,25 +78,19 @@ class SGDMC(GraphMethod):
         weights = weights_of(mixed, got)
 
         def step(batch: Batch) -> Tensor:
-            inputs, rows = (self._augmented(run, one) for one in batch.views), batch.rows
-            with run.autocast():
-                codes, errors = zip(
-                    *(n.codes_and_errors(x) for n, x in zip(networks, inputs, strict=True)),
-                    strict=True,
-                )
-            assignments = map(
-                soft_assignments, (torch.stack(codes) + theirs[:, rows]) / 2, centroids
-            )
+            rows, outputs = batch.rows, []
+            for network, inputs in zip(networks, batch.views, strict=True):
+                inputs = self._augmented(run, inputs)
+                with run.autocast():
+                    outputs.append(network.codes_and_errors(inputs))
+            codes, errors = map(torch.stack, zip(*outputs, strict=True))
+            assignments = map(soft_assignments, (codes + theirs[:, rows]) / 2, centroids)
             apart = torch.stack([divergences(target[rows], one) for one in assignments])
-            return (
-                torch.stack(errors).mean(1).sum()
-                + self.gamma * (weights[:, rows] * apart).mean(1).sum()
-            )
+            return errors.mean(1).sum() + self.gamma * (weights[:, rows] * apart).mean(1).sum()
 
         def refresh(epoch: int) -> bool:
-            for kept, fresh in zip(
-                (target, theirs, mixed, got), renewed(target, epoch + 1), strict=True
-            ):
+            news = renewed(target, epoch + 1)
+            for kept, fresh in zip((target, theirs, mixed, got), news, strict=True):
                 kept.copy_(fresh)
             weights.copy_(weights_of(mixed, got))
             return False
@@ -123,3 +114,8 @@ def attention(codes: Tensor, ends: Tensor, target: Tensor) -> Tensor:
     likeness = torch.cat([(both[near] * both[far]).sum(1) for near, far in ends.split(2**18, 1)])
     shares = (likeness / TEMPERATURE).exp()
     return shares / torch.zeros_like(target[:, 0]).index_add(0, ends[0], shares)[ends[0]]
+
+
+def received(ends: Tensor, shares: Tensor) -> Tensor:
+    """(N,) the attention that each node gets."""
+    return shares.new_zeros(int(ends[0, -1]) + 1).index_add(0, ends[1], shares)

@@ -1,10 +1,9 @@
 """Chooses a graph's spreading: a weight for each set of edges, and one for each hop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from ...core.inputs.graphs import GraphPreparation
 from ...core.inputs.spreading import Projection, Spreading, adjacency, spread
@@ -18,7 +17,10 @@ from ..clustering.linear import Ridge
 from ..clustering.threads import one_thread
 from .measures import assortativity, draft
 from .projecting import main_axes, sample_of, scaling_of
-from .sifting import useful_sets
+from .sifting import Sets, useful_sets
+
+Weights = dict[str, float]
+Hops = tuple[float, ...]
 
 AXES = 128  # are spread while the edges are weighed
 WHITENING = 0.5  # spreading averages the noise away, so faint axes can count for more
@@ -51,22 +53,12 @@ def choose_spreading(
     own, errors = projection(blocks_of(graph, how), how)
     is_read = np.array([not error for error in errors])
     sets = {name: adjacency(edges, is_read) for name, edges in graph.edges.items()}
-    drafts = _Drafts(own, k, seed)
-
     useful, are_faint = useful_sets(sets, own, sample, k, seed)
-    weights, hops = drafts.weighed(useful, DRAFT_HOPS)
-    if useful and are_faint:
-        far = drafts.weighed(useful, FAR_HOPS)
-        if drafts.predicted_share(useful, *far) < PREDICTED_FROM:
-            weights, hops = far
-    if useful and hops != FAR_HOPS:
-        fading = FADING * min(1, max(weights.values()) / FULL_TRUST_FROM)
-        hops = tuple(fading**hop for hop in range(HOPS + 1))
+    weights, hops = _weights_and_hops(own, useful, are_faint, k, seed) if useful else ({}, (1.0,))
 
-    hops = tuple(round(one / sum(hops), 6) for one in hops) if useful else (1.0,)
     width = width_for(scaling.are_counts and not useful)
     if useful:
-        rows = drafts.rows(useful, weights, hops)[is_read][some_of(is_read.sum())]
+        rows = _spread(own, useful, weights, hops)[is_read][some_of(is_read.sum())]
     else:
         projection = _along(main_axes(sample, width, seed), scaling, sample)
         rows = sample @ projection.axes + projection.offset
@@ -78,36 +70,33 @@ def choose_spreading(
     return Spreading(GraphPreparation(size=size, features=how, edges=edges, hops=hops), projection)
 
 
-class _Drafts:
-    """Quick clusters of the spread features."""
-
-    def __init__(self, own: Codes, k: int, seed: int) -> None:
-        self._own, self._k, self._seed = own, k, seed
-
-    def rows(
-        self, sets: dict[str, sparse.csr_array], weights: dict[str, float], hops: tuple[float, ...]
-    ) -> Codes:
-        return spread(self._own, list(sets.values()), list(weights.values()), hops)
-
-    def weighed(
-        self, sets: dict[str, sparse.csr_array], hops: tuple[float, ...]
-    ) -> tuple[dict[str, float], tuple[float, ...]]:
-        """Each set counts for as much as it stays within the clusters."""
+def _weights_and_hops(
+    own: Codes, sets: Sets, are_faint: bool, k: int, seed: int
+) -> tuple[Weights, Hops]:
+    def weighed(hops: Hops) -> Weights:
+        """Each set counts for as much as it stays within the draft clusters."""
         weights = dict.fromkeys(sets, 1.0)
         for _ in range(min(ROUNDS, len(sets))):
-            clusters = draft(self.rows(sets, weights, hops), self._k, self._seed)
-            weights = {
-                n: max(round(assortativity(one, clusters), 3), 0.001) for n, one in sets.items()
-            }
-        return weights, hops
+            clusters = draft(_spread(own, sets, weights, hops), k, seed)
+            weights = {n: max(round(assortativity(e, clusters), 3), 0.001) for n, e in sets.items()}
+        return weights
 
-    def predicted_share(
-        self, sets: dict[str, sparse.csr_array], weights: dict[str, float], hops: tuple[float, ...]
-    ) -> float:
-        """Of these clusters, by a node's own features."""
-        some = some_of(len(self._own))
-        clusters = draft(self.rows(sets, weights, hops)[some], self._k, self._seed)
-        return float(Ridge(self._own[some]).predictability(clusters).mean())
+    if are_faint:
+        weights, some = weighed(FAR_HOPS), some_of(len(own))
+        clusters = draft(_spread(own, sets, weights, FAR_HOPS)[some], k, seed)
+        if Ridge(own[some]).predictability(clusters).mean() < PREDICTED_FROM:
+            return weights, _as_shares(FAR_HOPS)
+    weights = weighed(DRAFT_HOPS)
+    fading = FADING * min(1, max(weights.values()) / FULL_TRUST_FROM)
+    return weights, _as_shares([fading**hop for hop in range(HOPS + 1)])
+
+
+def _as_shares(hops: Sequence[float]) -> Hops:
+    return tuple(round(one / sum(hops), 6) for one in hops)
+
+
+def _spread(own: Codes, sets: Sets, weights: Weights, hops: Hops) -> Codes:
+    return spread(own, list(sets.values()), list(weights.values()), hops)
 
 
 def _along(axes: Codes, scaling: Projection, sample: Codes) -> Projection:
