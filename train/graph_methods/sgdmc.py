@@ -12,12 +12,14 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..clustering.linear import Axes
+from ..data.augmentation import Distortion
 from ..data.training_set import Batch
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..engine.settings import EdgeUse, Views
-from ..methods.multi_view import codes_of, evened, pretrained_views
+from ..methods.multi_view import codes_of, pretrained_views
 from ..methods.multi_view_rounds import joint_assignments, matching
 from ..networks.soft_assignments import divergences, sharpened, soft_assignments
 from .graph_method import GraphMethod, ends_of, neighbour_edges, on_features, weighted_sums
@@ -42,6 +44,7 @@ class SGDMC(GraphMethod):
     learning_rate: PositiveFloat = 1e-3
     neighbours: PositiveInt = 10  # where no graph is given
     gamma: NonNegativeFloat = 0.1
+    distort: bool = True  # images, in the rounds
 
     def represent(self, run: Run) -> Representation:
         return super().represent(run) if run.links else pretrained_views(self, run)
@@ -50,16 +53,18 @@ class SGDMC(GraphMethod):
         """On a graph, each set of edges is a view of the one autoencoder's codes."""
         run = on_features(run) if run.links else run
         networks = found.autoencoders or [self.pretrain(run)]
-        codes = codes_of(networks, run)
-        sets = [ends_of(one, run.data.device) for one in self._edges(run, codes)]
 
         def renewed(target: Tensor, turn: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
             """The target; and by view, the neighbours' part, the mixed code and its attention."""
-            codes = codes_of(networks, run) * (len(sets) // len(networks))
+            codes = codes_of(networks, run)
+            sets = [ends_of(one, run.data.device) for one in self._edges(run, codes)]
+            codes *= len(sets) // len(codes)
             shares = [attention(*one, target) for one in zip(codes, sets, strict=True)]
             theirs = torch.stack(list(map(weighted_sums, codes, sets, shares)))
             mixed = (torch.stack(codes) + theirs) / 2
-            fresh = sharpened(joint_assignments(evened([*mixed]), self.k, run.seed_for(turn)))
+            fresh = sharpened(
+                joint_assignments([*map(whitened, mixed)], self.k, run.seed_for(turn))
+            )
             got = list(map(received, sets, shares))
             return fresh[:, matching(fresh, target)], theirs, mixed, torch.stack(got)
 
@@ -71,7 +76,8 @@ class SGDMC(GraphMethod):
             weights = got * (-torch.stack(apart).detach()).exp()
             return weights / weights.mean(1, keepdim=True)
 
-        first = sharpened(joint_assignments(evened(codes), self.k, run.seed_for("k-means")))
+        codes = [*map(whitened, codes_of(networks, run))]
+        first = sharpened(joint_assignments(codes, self.k, run.seed_for("k-means")))
         target, theirs, mixed, got = renewed(first, 0)
         members = functional.one_hot(target.argmax(1), self.k).float()
         centroids = nn.Parameter(members.T @ mixed / members.sum(0).clamp(min=1)[:, None])
@@ -80,7 +86,8 @@ class SGDMC(GraphMethod):
         def step(batch: Batch) -> Tensor:
             rows, outputs = batch.rows, []
             for network, inputs in zip(networks, batch.views, strict=True):
-                inputs = self._augmented(run, inputs)
+                if (self.distort or self.augment) and inputs.ndim == 4:
+                    inputs = Distortion()(inputs, run.generator)
                 with run.autocast():
                     outputs.append(network.codes_and_errors(inputs))
             codes, errors = map(torch.stack, zip(*outputs, strict=True))
@@ -102,10 +109,18 @@ class SGDMC(GraphMethod):
         return self.groups_of(target.argmax(1))
 
     def _edges(self, run: Run, codes: list[Tensor]) -> list[sparse.csr_array]:
-        """The given sets that are not set aside, or else each view's neighbours."""
+        """The given sets that are not set aside, or else the neighbours in all views together."""
         if run.links and (names := run.links.spreading.preparation.used_edges):
             return [run.links.sets[name] for name in names]
-        return [neighbour_edges(one, self.neighbours) for one in codes]
+        return [neighbour_edges(torch.cat([*map(whitened, codes)], 1), self.neighbours)] * len(
+            codes
+        )
+
+
+def whitened(codes: Tensor) -> Tensor:
+    """With one spread along every axis, or k-means would cut along the widest few alone."""
+    own = codes.cpu().numpy()
+    return torch.from_numpy(Axes(own).whitened(own)).to(codes)
 
 
 def attention(codes: Tensor, ends: Tensor, target: Tensor) -> Tensor:
