@@ -19,7 +19,7 @@ from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..engine.settings import EdgeUse, Views
-from ..methods.multi_view import codes_of, pretrained_views
+from ..methods.multi_view import codes_of, evened, pretrained_views
 from ..methods.multi_view_rounds import joint_assignments, matching
 from ..networks.soft_assignments import divergences, sharpened, soft_assignments
 from .graph_method import GraphMethod, ends_of, neighbour_edges, on_features, weighted_sums
@@ -63,7 +63,7 @@ class SGDMC(GraphMethod):
             theirs = torch.stack(list(map(weighted_sums, codes, sets, shares)))
             mixed = (torch.stack(codes) + theirs) / 2
             fresh = sharpened(
-                joint_assignments([*map(whitened, mixed)], self.k, run.seed_for(turn))
+                joint_assignments(balanced([*mixed], run), self.k, run.seed_for(turn))
             )
             got = list(map(received, sets, shares))
             return fresh[:, matching(fresh, target)], theirs, mixed, torch.stack(got)
@@ -76,7 +76,7 @@ class SGDMC(GraphMethod):
             weights = got * (-torch.stack(apart).detach()).exp()
             return weights / weights.mean(1, keepdim=True)
 
-        codes = [*map(whitened, codes_of(networks, run))]
+        codes = balanced(codes_of(networks, run), run)
         first = sharpened(joint_assignments(codes, self.k, run.seed_for("k-means")))
         target, theirs, mixed, got = renewed(first, 0)
         members = functional.one_hot(target.argmax(1), self.k).float()
@@ -112,15 +112,15 @@ class SGDMC(GraphMethod):
         """The given sets that are not set aside, or else the neighbours in all views together."""
         if run.links and (names := run.links.spreading.preparation.used_edges):
             return [run.links.sets[name] for name in names]
-        return [neighbour_edges(torch.cat([*map(whitened, codes)], 1), self.neighbours)] * len(
-            codes
-        )
+        return [neighbour_edges(torch.cat(balanced(codes, run), 1), self.neighbours)] * len(codes)
 
 
-def whitened(codes: Tensor) -> Tensor:
-    """With one spread along every axis, or k-means would cut along the widest few alone."""
-    own = codes.cpu().numpy()
-    return torch.from_numpy(Axes(own).whitened(own)).to(codes)
+def balanced(codes: list[Tensor], run: Run) -> list[Tensor]:
+    """Only those of images are whitened: the faint axes of a vector's code are noise."""
+    if not all(map(run.data.is_images, range(len(run.data.views)))):
+        return evened(codes)
+    arrays = (one.cpu().numpy() for one in codes)
+    return [torch.from_numpy(Axes(one).whitened(one)).to(codes[0]) for one in arrays]
 
 
 def attention(codes: Tensor, ends: Tensor, target: Tensor) -> Tensor:
