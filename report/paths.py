@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core.ids import path_of, spelt
 from ..core.model.model_folder import StrPath
+from ..core.sources.graph_source import NodeSource
 from ..core.sources.source import Source
 
 MOST_PATHS = 6  # of DATA, in a command
@@ -22,7 +23,10 @@ def path_shown(item: object, image_id: str) -> str:
 def commands(model: StrPath | None, source: Source) -> dict[str, str]:
     """Their arguments. A model that is only known as a server keeps its placeholder."""
     paths = source.opened_as
-    if isinstance(paths, dict):
+    if isinstance(paths, dict) and isinstance(source, NodeSource):
+        sets = sorted(paths.keys() - {"features", "labels"}, key=lambda name: (len(name), name))
+        words = [_quoted(paths["features"]), *(f"--edges {_quoted(paths[one])}" for one in sets)]
+    elif isinstance(paths, dict):
         words = [f"--view {name}={_quoted(path)}" for name, path in paths.items()]
     else:
         words = list(map(_quoted, paths)) if paths and len(paths) <= MOST_PATHS else ["DATA"]

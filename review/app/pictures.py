@@ -36,8 +36,9 @@ class Pictures:
     @one_image
     def _made(self, row: int, side: int) -> tuple[bytes, str]:
         item = self._item(self.catalogue.places(row)[0])
-        if content_key(item) != self.catalogue.content_key(row):  # its answer would be another's
-            raise ImageError(CHANGED)
+        is_node = self.intake.noun == "nodes"  # whose key may take the rest of the graph
+        if not is_node and content_key(item) != self.catalogue.content_key(row):
+            raise ImageError(CHANGED)  # its answer would be another's
         is_image = self.intake.noun == "images"
         picture = self.intake.picture(item, side if is_image else min(side, LARGEST_PLOT))
         form = "png" if picture.width * picture.height <= LOSSLESS_UP_TO else "jpeg"

@@ -6,8 +6,10 @@ from typer.testing import CliRunner
 
 from dcspc.cli.main import app
 from dcspc.core.annotations.scores import score
+from dcspc.core.sources.reader import open_data
 from dcspc.export import export_model, train_model
 from dcspc.review import Review
+from dcspc.review.app.pictures import Pictures
 from dcspc.serve import Labeler
 
 
@@ -25,6 +27,7 @@ def test_tables_of_a_graph_from_training_to_a_cut(graph, tmp_path, monkeypatch):
     data = ["nodes.csv", "--edges", "cites.csv"]
 
     assert "with a weight of" in run("train", *data, "-k", 3, "-o", "model")
+    assert "nodes.csv --edges " in (tmp_path / "model.run" / "report.html").read_text()
     assert "edges0: weight" in run("info", "model")
     run("label", "model", *data, "-o", "labels.csv", "--sort-into", "sorted")
     with open("labels.csv") as table:
@@ -55,3 +58,5 @@ def test_answers_hold_once_edges_are_added_and_twins_stay_apart(quick, graph, tm
     review = Review(model, arrays)
     review.answer({"3": "a"})
     assert review.answers() == {"0": "a", "1": "b", "3": "a"}
+    pictures = Pictures(review.board().catalogue, open_data(arrays).index(), Labeler(model).intake)
+    assert pictures.picture(3, "small") == pictures.picture(4, "small")

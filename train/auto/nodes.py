@@ -9,7 +9,7 @@ from ..clustering.graph import Codes, Graph, Partition
 from ..clustering.linear import Ridge
 from ..engine.representation import Representation, ViewCodes
 from ..engine.runner import Run
-from ..networks.direction_encoder import DirectionEncoder
+from ..networks.plain_encoders import DirectionEncoder
 from .grouping import polished
 
 RESTARTS, POLISHING_ROUNDS = 30, 3

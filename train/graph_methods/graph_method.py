@@ -15,7 +15,7 @@ from ..data.training_set import TrainingSet
 from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..engine.settings import EdgeUse
-from ..networks.direction_encoder import DirectionEncoder
+from ..networks.plain_encoders import DirectionEncoder
 from .refitting import RefittedMethod
 
 MOST_NODES = 10_000

@@ -8,8 +8,8 @@ from ..engine.estimator import Clusterer, Start
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
-from ..networks.flat_encoder import FlatEncoder
 from ..networks.head import Head
+from ..networks.plain_encoders import FlatEncoder
 
 TEMPERATURE = 0.2  # of the mean squared distance to the nearest centroid
 

@@ -8,10 +8,9 @@ from .compact_encoder import CompactDenseEncoder, CompactEncoder
 from .conv_autoencoder import ConvAutoencoder, ConvEncoder
 from .cut_head import CutHead
 from .dense_autoencoder import DenseAutoencoder, DenseEncoder
-from .direction_encoder import DirectionEncoder
 from .encoder import Encoder
-from .flat_encoder import FlatEncoder
 from .head import Head
+from .plain_encoders import DirectionEncoder, FlatEncoder
 from .pretrained import PretrainedEncoder
 from .taught_head import TaughtHead
 

@@ -235,7 +235,7 @@ def test_lists_search_and_details_keep_text_as_text(start, visit, own_model, pil
     neighbours = page.locator(".neighbours button").evaluate_all("all => all.map(o => o.title)")
     assert neighbours == review.similar("0/000.png", 12)
     expect(page.locator("figure img")).to_have_js_property("naturalWidth", 8)
-    press(page, "Escape", "4")
+    press(page, "Escape", "5")
     for title, shown in {"Likely mistakes": slip, "Duplicates": "0/000.png"}.items():
         page.get_by_role("link", name=title).click()
         expect(page.get_by_role("option", name=shown)).to_be_visible()

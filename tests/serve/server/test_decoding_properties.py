@@ -12,7 +12,7 @@ from dcspc.protos import inference_pb2
 from dcspc.protos import labeler_pb2 as pb
 from dcspc.serve import Limits
 from dcspc.serve.server.inference_inputs import unpack_inputs
-from dcspc.serve.wire.messages import unpack_views
+from dcspc.serve.wire.messages import unpack_input
 
 sizes = st.integers(0, 5) | st.just(2**32 - 1)
 
@@ -31,7 +31,9 @@ def test_pixels(labeler, shape, extra):
     fields = dict(zip(("count", "height", "width", "channels"), shape, strict=True))
     views = [pb.Images(pixels=pb.Pixels(data=data, **fields))]
     is_sound = len(data) == prod(shape) and min(shape[1:]) > 0
-    rows = rows_or_refusal(labeler, lambda: unpack_views(views, labeler.intake, Limits()))
+    rows = rows_or_refusal(
+        labeler, lambda: unpack_input(pb.AssignRequest(views=views), labeler.intake, Limits())
+    )
     assert rows == (shape[0] if is_sound else None)
 
 

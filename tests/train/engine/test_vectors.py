@@ -58,7 +58,7 @@ def test_every_form_of_vectors_gives_one_answer(vector_model, features, tmp_path
             files = labeling.label(tmp_path / "sorted")
             assert [f"cluster_{one}" for one in files.cluster] == [one[:9] for one in files.id]
             assert len(files) == 30
-    assert labeler.manifest.format_version == 2
+    assert labeler.manifest.format_version == 3  # for its tree
     assert labeler.label(features[7:8]).outlier.all()
     assert diagnose(folder).agreement == 1
 
