@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from pydantic import PositiveFloat
+
 from .dcspc import DCSPC
 
 
@@ -14,3 +16,4 @@ class ASPC(DCSPC):
 
     convolution: bool = False
     keep_decoder: bool = False
+    learning_rate: PositiveFloat = 1e-4

@@ -15,13 +15,14 @@ from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.losses import mean_squared_error
 from .fine_tuning import FineTuningMethod, as_for_sums, ending_at
+from .start import KMeansStart
 
 FIRST_COUNT = 100.0  # the codes that a centroid counts as having seen, so that it starts steady
 K_MEANS_EVERY = 10  # epochs
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class DCN(FineTuningMethod):
+class DCN(KMeansStart, FineTuningMethod):
     """Steps of the network alternate with steps of an online k-means."""
 
     method: ClassVar[str] = "dcn"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
 from ..clustering.centroids import assign_leaving_none_empty
@@ -15,17 +15,20 @@ from ..engine.runner import Run
 from ..engine.settings import Share
 from ..networks.losses import mean_squared_error
 from .fine_tuning import FineTuningMethod, ending_at, has_settled, long_enough
+from .start import KMeansStart
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class DCSPC(FineTuningMethod):
-    """The paper's method. The defaults are its Table 2, and the switches its Tables 5 and 6."""
+class DCSPC(KMeansStart, FineTuningMethod):
+    """The paper's method. Its Table 2 gives the defaults, and its Tables 5 and 6 the switches."""
 
     method: ClassVar[str] = "dcspc"
 
     convolution: bool = True  # CNN
     keep_decoder: bool = True  # LSP
     self_paced: bool = True  # SPL
+    # Not the paper's 0.0001, at which training ends long before the codes reach the centroids.
+    learning_rate: PositiveFloat = 1e-3
     gamma: NonNegativeFloat = 0.5
     tolerance: Share = 0.001  # delta
 

@@ -15,12 +15,13 @@ from ..engine.settings import Share
 from ..networks.autoencoder import Autoencoder
 from ..networks.soft_assignments import divergence, sharpened, soft_assignments
 from .fine_tuning import FineTuningMethod, ending_at, has_settled, long_enough
+from .start import KMeansStart
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a batch's inputs and its rows of P
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class DEC(FineTuningMethod):
+class DEC(KMeansStart, FineTuningMethod):
     """The encoder and the centroids learn a sharpened copy of their own assignments."""
 
     method: ClassVar[str] = "dec"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
 from ..data.training_set import Batch
@@ -12,16 +12,15 @@ from ..engine.representation import Representation
 from ..engine.runner import Run
 from ..networks.head import squared_distances
 from .fine_tuning import FineTuningMethod, as_for_sums, ending_at
+from .start import KMeansStart
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class DKM(FineTuningMethod):
+class DKM(KMeansStart, FineTuningMethod):
     """The k-means loss is made smooth, so that gradients move the centroids too."""
 
     method: ClassVar[str] = "dkm"
 
-    epochs: NonNegativeInt = 50
-    learning_rate: PositiveFloat = 1e-3
     gamma: NonNegativeFloat | None = None  # None is the authors': code size / input size
     alpha: PositiveFloat = 1000.0
 

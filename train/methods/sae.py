@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .pretraining import AutoencoderMethod
+from .start import KMeansStart
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class SAE(AutoencoderMethod):
+class SAE(KMeansStart):
     """With the fully connected autoencoder."""
 
     method: ClassVar[str] = "sae"
