@@ -24,6 +24,7 @@ from dcspc.core.sources.reader import open_data
 HERE = Path(__file__).resolve().parent
 WORK = Path(os.environ.get("BENCHMARK_WORK") or HERE / "work").resolve()
 # The tests run each script on a few images, briefly and without peers. Its figures mean nothing.
+# Set to "every", it runs each job, and else one of each kind.
 TINY = bool(os.environ.get("BENCHMARK_TINY"))
 BRIEF = {"pretrain_epochs": 2, "epochs": 1, "batch_size": 16, "hidden_sizes": (64,)} if TINY else {}
 DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")  # from dataset-fashion-mnist

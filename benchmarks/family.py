@@ -3,7 +3,7 @@
 import time
 
 import numpy as np
-from common import TINY, WORK, load, measured, new_estimator, peer_command, shuffled
+from common import BRIEF, TINY, WORK, measured, new_estimator, peer_command, shuffled
 from sklearn.cluster import SpectralClustering
 from sklearn.mixture import GaussianMixture
 
@@ -15,6 +15,12 @@ from dcspc.serve import Labeler
 MODELS = WORK / "models"
 EQUAL_EPOCHS = {"pretrain_epochs": 1 if TINY else 30, "epochs": 1 if TINY else 15}
 EXAMPLES_A_CLASS = 10
+BASELINES = ("gmm", "spectral")
+MOST_ROWS = 600 if TINY else None
+
+
+def drawn(data, set_name, seed):
+    return [one[:MOST_ROWS] for one in shuffled(data, set_name, seed)]
 
 
 def exported_clusters(estimator, name, data):
@@ -22,27 +28,22 @@ def exported_clusters(estimator, name, data):
     return Labeler(MODELS / name, "cpu").label(data).cluster
 
 
-def method(data, name, set_name, seed, which, settings, quarter, shuffle):
-    """With `quarter`, a quarter of the epochs in batches of a quarter the size: as many steps."""
-    images, classes = shuffled(data, set_name, seed) if shuffle else load(data, set_name)
+def method(data, name, set_name, seed, which, settings):
+    images, classes = drawn(data, set_name, seed)
     k = None if which == "ddc" else len(set(classes))
     if which == "sdec":  # as many random pairs as there are images
         ends = np.random.default_rng(seed).integers(len(classes), size=(len(classes), 2))
         settings = settings | {"pairs": [(a, b, classes[a] == classes[b]) for a, b in ends]}
     estimator = new_estimator(which, k, random_state=seed, run_dir=run_folder(MODELS / name))
-    estimator.set_params(**settings)
-    if quarter:
-        whole = estimator.recorded_settings()
-        estimator.set_params(
-            **{n: whole[n] // 4 for n in ("pretrain_epochs", "epochs", "batch_size")}
-        )
+    # A tiny run keeps its brief schedule.
+    estimator.set_params(**{n: one for n, one in settings.items() if n not in BRIEF})
     clusters = exported_clusters(estimator.fit(images), name, images)
     epochs = {stage: len(losses) for stage, losses in estimator.curves_.items()}
     return score(classes, clusters)._asdict() | {"k": estimator.n_clusters_, "epochs": epochs}
 
 
-def baseline(data, name, set_name, seed, which, shuffle):
-    images, classes = shuffled(data, set_name, seed) if shuffle else load(data, set_name)
+def baseline(data, name, set_name, seed, which):
+    images, classes = drawn(data, set_name, seed)
     k, pixels = len(set(classes)), images.reshape(len(images), -1) / 127.5 - 1
     if which == "gmm":
         found = GaussianMixture(k, random_state=seed)
@@ -53,7 +54,7 @@ def baseline(data, name, set_name, seed, which, shuffle):
 
 def beside_clustpy(data, name, seed, which):
     """One after the other on one core, each from nothing and with no early stop."""
-    images, classes = load(data, "usps")
+    images, classes = drawn(data, "usps", seed)
     estimator = new_estimator(which, 10, random_state=seed, device="cpu", **EQUAL_EPOCHS)
     if "tolerance" in estimator.get_params():
         estimator.set_params(tolerance=0.0)
@@ -62,7 +63,8 @@ def beside_clustpy(data, name, seed, which):
     seconds = time.perf_counter() - started
     ours = score(classes, exported_clusters(estimator, name, images))._asdict()
 
-    words = data / "usps.npz", (found := WORK / f"{name}.npy"), seed, *EQUAL_EPOCHS.values()
+    np.savez(source := WORK / f"{name}.npz", images=images, labels=classes)
+    words = source, (found := WORK / f"{name}.npy"), seed, *EQUAL_EPOCHS.values()
     said = measured(peer_command(which, *words))[2]
     theirs = score(classes, np.load(found))._asdict()
     return [ours | {"seconds": seconds}, theirs | {"seconds": float(said.split()[-1])}]
@@ -70,13 +72,13 @@ def beside_clustpy(data, name, seed, which):
 
 def guided(data, name, seed):
     """Both models are scored on the images that are not examples."""
-    images, classes = load(data, "fashion_mnist_test")
+    images, classes = drawn(data, "fashion_mnist_test", seed)
     random = np.random.default_rng(seed)
-    drawn = [
+    picked = [
         random.choice(np.flatnonzero(classes == one), EXAMPLES_A_CLASS, replace=False)
         for one in range(10)
     ]
-    rows = np.concatenate(drawn)
+    rows = np.concatenate(picked)
     others = ~np.isin(np.arange(len(classes)), rows)
     found = {}
     for kind, examples in (("unguided", None), ("guided", {row: classes[row] for row in rows})):

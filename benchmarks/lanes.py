@@ -14,7 +14,7 @@ RESULTS = WORK / "results"
 def run(data, jobs):
     """`jobs` maps a name to (function, *arguments). Returns each name's result."""
     RESULTS.mkdir(exist_ok=True)
-    if TINY:
+    if TINY and os.environ["BENCHMARK_TINY"] != "every":
         return _one_of_each(data, jobs)
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
     context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)

@@ -94,9 +94,10 @@ def run(data, cells, seeds):
     def name(which, set_name, seed):
         return f"views-{which}-{set_name}-{seed}"
 
-    jobs = {name(*cell, s): (method, cell[1], s, cell[0]) for cell in cells for s in seeds}
+    runs = {cell: seeds[:1] if cell[1] == "fashion_mv" else seeds for cell in cells}
+    jobs = {name(*cell, s): (method, cell[1], s, cell[0]) for cell in runs for s in runs[cell]}
     results = lanes.run(data, jobs)
-    return {cell: [results[name(*cell, seed)] for seed in seeds] for cell in cells}
+    return {cell: [results[name(*cell, seed)] for seed in runs[cell]] for cell in runs}
 
 
 def row(cell, runs):
@@ -106,7 +107,7 @@ def row(cell, runs):
 
 
 def main():
-    options = arguments(__doc__, ("auto", "methods"), seeds=[0])
+    options = arguments(__doc__, ("auto", "methods"), seeds=[0, 1, 2])
     header = ["Set", "Method", "ACC", "NMI", "ACC of each seed", "Each view's agreement"]
     if "methods" in options.only:
         run(options.data, [cell for cell in PUBLISHED if cell[0] == "sdmvc"], options.seeds)
@@ -114,8 +115,7 @@ def main():
         rows = [[*row(cell, runs), PUBLISHED[cell]] for cell, runs in results.items()]
         print_table([*header, "Published ACC"], rows)
     if "auto" in options.only:
-        seeds = sorted({0, 1, 2, *options.seeds})
-        results = run(options.data, [("auto", one) for one in AUTO_SETS], seeds)
+        results = run(options.data, [("auto", one) for one in AUTO_SETS], options.seeds)
         print_table(header, [row(cell, runs) for cell, runs in results.items()])
         jobs = {f"views-k-{one}": (method, one, 0, "auto", False) for one in TIMED_SETS}
         rows = []

@@ -3,52 +3,50 @@
 import family
 import lanes
 import numpy as np
+import paper_cells
+import paper_tables
 import torch
-from common import arguments, has_set, print_table
-from paper_cells import ALL_SEEDS, SWEEPS, SWEPT_SETS, Cell, ablation_row, print_paper_tables
-from published import ABLATION, SETS, TABLE_3, TABLE_4
+from common import arguments, has_set, new_estimator, print_table
+from paper_cells import AUTHORS_START, CAUSES, SEEDS, STARTS, SWEEPS
 
-PARTS = ("methods", "ablation", "clustpy", "guided", "sweeps")
-FLAGS = {"all": "also what is left to a GPU", "shuffle": "shuffle the rows anew for each seed"}
-BESIDE_CLUSTPY = ("dec", "idec", "dcn", "dkm")
-# Without a GPU, these get a quarter of the schedule, and the larger sets are left out.
-QUARTERED = {
-    ("aspc-augment", "usps"),
-    ("dcspc", "mnist_test"),
-    ("dcspc", "chars74k_digits"),
-    ("dcspc-augment", "chars74k_digits"),
+PRINTERS = {
+    "methods": paper_tables.print_methods,
+    "causes": paper_tables.print_causes,
+    "start": paper_tables.print_starts,
+    "ablation": paper_tables.print_ablation,
+    "sweeps": paper_tables.print_sweeps,
 }
+FLAGS = {"all": "every set with five seeds, and the sweeps; the default with a GPU"}
+BESIDE_CLUSTPY = ("dec", "idec", "dcn", "dkm")
 
 
-def cells_to_run(parts, everything):
-    cells = []
-    if "methods" in parts:
-        cells += [Cell(row, one) for row, sets in (TABLE_3 | TABLE_4).items() for one in sets]
-    if not everything:
-        cells = [one for one in cells if one.set_name in ("usps", "coil20") or one[:2] in QUARTERED]
-    if "ablation" in parts:
-        sets = SETS if everything else ["usps"]
-        cells += [Cell(ablation_row(switches), one) for switches in ABLATION for one in sets]
-    if "sweeps" in parts and everything:
-        cells += [
-            Cell(row, one)
-            for name, rows in SWEEPS.items()
-            for row in rows.values()
-            for one in SWEPT_SETS[name]
-        ]
-    return list(dict.fromkeys(cells))
+def cells_of(part, everything):
+    if part in ("methods", "ablation"):
+        return getattr(paper_cells, part)(everything)
+    tables = {
+        "causes": [CAUSES],
+        "start": [STARTS, AUTHORS_START],
+        "sweeps": SWEEPS.values() if everything else [],
+    }
+    return [one for table in tables[part] for cells in table.values() for one in cells]
 
 
-def run_cells(data, cells, seeds, everything):
+def autoencoder_of(cell):
+    """What decides a cell's pretraining."""
+    if cell.method in family.BASELINES:
+        return None
+    settings = new_estimator(cell.method, 2).set_params(**cell.settings).recorded_settings()
+    return cell.set_name, *map(settings.get, ("convolution", "augment", "pretrain_epochs"))
+
+
+def run_cells(data, runs):
     """First one job for each autoencoder, so that the others find it pretrained."""
-    for is_first in (True, False):
-        jobs = {}
-        for cell in cells:
-            pretrains = cell.row in ("sae", "cae", "aspc-augment", "dcspc-augment")
-            if has_set(data, cell.set_name) and pretrains == is_first:
-                quarter = not everything and cell[:2] in QUARTERED
-                jobs |= {cell.name(seed, quarter): cell.job(seed, quarter) for seed in seeds}
-        lanes.run(data, jobs)
+    runs = [(cell, seed) for cell, seed in runs if has_set(data, cell.set_name)]
+    firsts = {}
+    for cell, seed in runs:
+        firsts.setdefault((autoencoder_of(cell), seed), (cell, seed))
+    for wave in (firsts.values(), runs):
+        lanes.run(data, {cell.name(seed): cell.job(seed) for cell, seed in wave})
 
 
 def clustpy_table(data, seeds):
@@ -59,12 +57,12 @@ def clustpy_table(data, seeds):
     }
     results, rows = lanes.run(data, jobs), []
     for method in BESIDE_CLUSTPY:
-        runs = [results[f"clustpy-{method}-{seed}"] for seed in seeds]
-        acc, nmi, seconds = (
-            [np.mean([run[side][one] for run in runs]) for side in (0, 1)]
-            for one in ("acc", "nmi", "seconds")
-        )
-        scores = [f"{acc[side]:.3f} / {nmi[side]:.3f}" for side in (0, 1)]
+        sides = zip(*(results[f"clustpy-{method}-{seed}"] for seed in seeds), strict=True)
+        scores, seconds = [], []
+        for runs in sides:
+            acc, nmi, times = ([run[one] for run in runs] for one in ("acc", "nmi", "seconds"))
+            scores.append(f"{paper_tables.mean_and_spread(acc)} / {np.mean(nmi):.3f}")
+            seconds.append(np.mean(times))
         rows.append([method, len(seeds), *scores, *map(round, seconds), seconds[0] / seconds[1]])
     print_table(["USPS", "Seeds", "Ours", "ClustPy", "Our seconds", "Theirs", "Ratio"], rows)
 
@@ -76,18 +74,21 @@ def guided_table(data, seeds):
 
 
 def main():
-    everything = torch.cuda.is_available()
-    options = arguments(__doc__, PARTS, seeds=ALL_SEEDS if everything else [0], flags=FLAGS)
-    everything |= options.all
-    cells = [
-        one._replace(shuffle=options.shuffle) for one in cells_to_run(options.only, everything)
-    ]
-    run_cells(options.data, cells, options.seeds, everything)
-    print_paper_tables(options.shuffle)
+    options = arguments(__doc__, [*PRINTERS, "guided", "clustpy"], seeds=SEEDS, flags=FLAGS)
+    everything = options.all or torch.cuda.is_available()
+
+    def first_seeds(count):
+        return list(options.seeds if everything else options.seeds[:count])
+
+    parts = {part: cells_of(part, everything) for part in PRINTERS if part in options.only}
+    cells = [one for part in parts.values() for one in part]
+    run_cells(options.data, [(one, seed) for one in cells for seed in first_seeds(one.seed_count)])
+    for part in filter(parts.get, parts):
+        PRINTERS[part]()
     if "guided" in options.only:
-        guided_table(options.data, options.seeds)
+        guided_table(options.data, first_seeds(1))
     if "clustpy" in options.only:
-        clustpy_table(options.data, options.seeds)
+        clustpy_table(options.data, first_seeds(3))
 
 
 if __name__ == "__main__":

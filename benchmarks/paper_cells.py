@@ -1,107 +1,114 @@
-"""The cells of the paper's tables and figures: how each is run, and how they are printed."""
+"""The cells of the tables on the paper's sets: which there are, and how each is run."""
 
 import json
 from typing import NamedTuple
 
 import family
 import lanes
-import numpy as np
-from common import print_table
-from published import ABLATION, SETS, TABLE_3, TABLE_4
+from published import ABLATION, TABLE_3, TABLE_4
 
-SWEPT_SETS = {"gamma": ("mnist", "mnist_test", "usps", "chars74k_digits"), "k": ("mnist",)}
-GAMMAS, CLUSTER_COUNTS = (0, 0.1, 0.3, 0.5, 0.7, 0.9), range(6, 15)
-ALL_SEEDS = range(5)
+SMALL_SETS = ("usps", "coil20")
+SEEDS = range(5)
+DENSE = ("sae", "dec", "idec", "dcn", "dkm", "aspc", "sdec")
+SWITCHES = ("convolution", "keep_decoder", "self_paced")
 
 
 class Cell(NamedTuple):
+    """A row is a method and its settings, as in `dcspc` or `dcspc-augment,gamma=0.1`."""
+
     row: str
     set_name: str
-    shuffle: bool = False  # the rows, anew for each seed
+    seed_count: int = len(SEEDS)  # without --all
 
-    def name(self, seed, quarter):
-        variant = "-quarter" * quarter + "-shuffled" * self.shuffle
-        return f"paper-{self.row}-{self.set_name}{variant}-{seed}"
+    @property
+    def method(self):
+        return self.row.partition("-")[0]
 
-    def job(self, seed, quarter):
-        if self.row in ("gmm", "spectral"):
-            return family.baseline, self.set_name, seed, self.row, self.shuffle
-        method, _, variant = self.row.partition("-")
-        return family.method, self.set_name, seed, method, _settings(variant), quarter, self.shuffle
+    @property
+    def settings(self):
+        given = (one.partition("=") for one in self.row.partition("-")[2].split(",") if one)
+        return {name: json.loads(value or "true") for name, _, value in given}
+
+    def name(self, seed):
+        return f"paper-{self.row}-{self.set_name}-{seed}"
+
+    def job(self, seed):
+        if self.method in family.BASELINES:
+            return family.baseline, self.set_name, seed, self.method
+        return family.method, self.set_name, seed, self.method, self.settings
 
     def results(self):
-        """Of every seed that has been run, at the whole schedule if any has; and which it was."""
-        for quarter in (False, True):
-            paths = (lanes.RESULTS / f"{self.name(seed, quarter)}.json" for seed in ALL_SEEDS)
-            if runs := [json.loads(path.read_text()) for path in paths if path.exists()]:
-                return runs, quarter
-        return [], False
+        """Of every seed that has been run."""
+        paths = (lanes.RESULTS / f"{self.name(seed)}.json" for seed in SEEDS)
+        return [json.loads(path.read_text()) for path in paths if path.exists()]
 
 
-def _settings(variant):
-    if variant in ("", "augment"):
-        return {"augment": True} if variant else {}
-    if variant in ABLATION:
-        switches = zip(("convolution", "keep_decoder", "self_paced"), variant, strict=True)
-        return {name: digit == "1" for name, digit in switches}
-    name, value = variant.split("=")
-    return {name: json.loads(value)}
+def methods(everything):
+    if everything:
+        return [Cell(row, one) for row, sets in (TABLE_3 | TABLE_4).items() for one in sets]
+    return [
+        *(Cell(row, one) for row in TABLE_3 for one in SMALL_SETS),
+        *(Cell(row, "usps", 3) for row in TABLE_4),
+        *(Cell(row, "mnist_test", 1) for row in ("cae", "dcspc")),
+    ]
 
 
 def ablation_row(switches):
-    return {"001": "aspc", "111": "dcspc"}.get(switches, f"dcspc-{switches}")
+    """All eight start alike, from the authors' k-means."""
+    off = [f"{name}=false" for name, digit in zip(SWITCHES, switches, strict=True) if digit == "0"]
+    if switches.startswith("0"):
+        off.append("start_hops=0")
+    return f"dcspc-{','.join(off)}" if off else "dcspc"
 
 
-def _sweep_rows(name, values, usual):
-    return {value: "dcspc" if value == usual else f"dcspc-{name}={value}" for value in values}
+def ablation(everything):
+    return [
+        Cell(ablation_row(switches), one)
+        for switches, sets in ABLATION.items()
+        for one in (sets if everything else ["usps"])
+    ]
 
 
+def sweep(setting, values, usual, sets):
+    rows = {value: "dcspc" if value == usual else f"dcspc-{setting}={value}" for value in values}
+    return {value: [Cell(row, one) for one in sets] for value, row in rows.items()}
+
+
+# The tables below have a list of cells for each row.
 SWEEPS = {
-    "gamma": _sweep_rows("gamma", GAMMAS, 0.5),
-    "k": _sweep_rows("n_clusters", CLUSTER_COUNTS, 10),
+    "Figure 3: gamma": sweep(
+        "gamma",
+        (0, 0.1, 0.3, 0.5, 0.7, 0.9),
+        0.5,
+        ("mnist", "mnist_test", "usps", "chars74k_digits"),
+    ),
+    "Figure 4: k": sweep("n_clusters", range(6, 15), 10, ["mnist"]),
 }
-
-
-def shown(cell, paper=(), scores=("acc", "nmi")):
-    runs, quarter = cell.results()
-    ours = "not run"
-    if runs:
-        ours = " / ".join(f"{np.mean([run[one] for run in runs]):.3f}" for one in scores)
-        ours += f" ({len(runs)}{', quarter' * quarter})"
-        if cell.row.startswith("ddc"):
-            ours += f", k = {' '.join(str(run['k']) for run in runs)}"
-    return ours + (f" vs {' / '.join(f'{one:.3f}' for one in paper)}" if paper else "")
-
-
-def print_paper_tables(shuffle):
-    print("\nEach cell is our mean (seeds behind it) vs the paper's.")
-    for title, table in (("Table 3: ACC / NMI", TABLE_3), ("Table 4: ACC / NMI", TABLE_4)):
-        rows = [
-            [row, *(shown(Cell(row, one, shuffle), paper) for one, paper in sets.items())]
-            for row, sets in table.items()
-        ]
-        print_table([title, *next(iter(table.values()))], rows)
-    for number, sets in ((5, SETS[:4]), (6, SETS[4:])):
-        rows = [
-            [
-                *("yes" if digit == "1" else "no" for digit in switches),
-                *(
-                    shown(
-                        Cell(ablation_row(switches), one, shuffle),
-                        paper[one],
-                        ("acc", "nmi", "ari"),
-                    )
-                    for one in sets
-                ),
-            ]
-            for switches, paper in ABLATION.items()
-        ]
-        print_table(
-            [f"Table {number}, ACC / NMI / ARI: convolution", "decoder", "self-paced", *sets], rows
-        )
-    for number, (name, sweep) in enumerate(SWEEPS.items(), 3):
-        rows = [
-            [str(value), *(shown(Cell(row, one, shuffle)) for one in SWEPT_SETS[name])]
-            for value, row in sweep.items()
-        ]
-        print_table([f"Figure {number}, ACC / NMI: {name}", *SWEPT_SETS[name]], rows)
+STARTS = {
+    one.set_name: [one, one._replace(row="sae-start_hops=0")]
+    for one in (
+        *(Cell("sae", name) for name in SMALL_SETS),
+        *(Cell("sae", name, 3) for name in ("mnist_test", "fashion_mnist_test", "chars74k_digits")),
+    )
+}
+AUTHORS_START = {
+    row: [Cell(row, "usps")]
+    for row in ("sae-start_hops=0,pretrain_epochs=500", *(f"{one}-start_hops=0" for one in DENSE))
+}
+_PRINTED = "learning_rate=0.0001"
+CAUSES = {
+    meaning: [
+        Cell(f"dcspc-{settings}".rstrip("-"), "usps", 3),
+        Cell(f"dcspc-augment,{settings}".rstrip(","), "usps", 3),
+        Cell(f"dcspc-{settings}".rstrip("-"), "mnist_test", 1),
+    ][:columns]
+    for meaning, settings, columns in (
+        ("No fine-tuning", "epochs=0", 3),
+        ("The paper's rate", _PRINTED, 3),
+        ("and no early stop", f"{_PRINTED},tolerance=0", 3),
+        ("and the printed sums", f"{_PRINTED},tolerance=0,gamma={0.5 * 10 / 256:.4f}", 1),
+        ("and no reconstruction", f"{_PRINTED},tolerance=0,keep_decoder=false", 1),
+        ("and 500 epochs", f"{_PRINTED},tolerance=0,epochs=500", 1),
+        ("The defaults", "", 3),
+    )
+}

@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
 
+from dcspc.train import METHODS
+
 FOLDER = Path(__file__).parents[1] / "benchmarks"
 LAST_WORDS = {
     "accuracy": "| fine-tuning |",
@@ -30,6 +32,7 @@ LAST_WORDS = {
     "whole_path": "Through the server: ACC",
 }
 OPTIONS = {name: ["--seeds", "0"] for name in ("reading", "piles", "corrections", "review_app")}
+OPTIONS["paper"] = ["--all"]
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +72,16 @@ def _tiny(tmp_path_factory):
 def test_no_script_is_left_out():
     scripts = {path.stem for path in FOLDER.glob("*.py") if "def main(" in path.read_text()}
     assert scripts == LAST_WORDS.keys()
+
+
+def test_every_cell_of_the_papers_tables_has_valid_settings():
+    paper = import_module("paper")
+    cells = {one for part in paper.PRINTERS for one in paper.cells_of(part, everything=True)}
+    rows = {one.row: one for one in cells if one.method in METHODS}
+    assert len(rows) > 50
+    for cell in rows.values():
+        made = METHODS[cell.method]().set_params(**cell.settings)
+        assert made.get_params().items() >= cell.settings.items()
 
 
 @pytest.mark.parametrize("script", LAST_WORDS)
