@@ -41,6 +41,10 @@ class RoundsMethod(MultiViewMethod):
         """From each view's labels, (V, N). `history` is one number, kept between rounds."""
         return False
 
+    def distorts_in(self, turn: int) -> bool:
+        """Whether images are rotated and shifted in that round, from 0."""
+        return self.distort or self.augment
+
     def first_round(
         self, run: Run, found: Representation, groups: Groups
     ) -> tuple[Tensor, list[Tensor]]:
@@ -63,9 +67,9 @@ class RoundsMethod(MultiViewMethod):
         history = torch.zeros(())
 
         def step(batch: Batch) -> Tensor:
-            losses = []
+            losses, turn = [], len(run.curves[stage.name])
             for network, own, inputs in zip(networks, centroids, batch.views, strict=True):
-                if (self.distort or self.augment) and inputs.ndim == 4:
+                if self.distorts_in(turn) and inputs.ndim == 4:
                     inputs = Distortion()(inputs, run.generator)
                 with run.autocast():
                     codes, rebuilding = network.codes_and_errors(inputs)

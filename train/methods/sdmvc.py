@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from ..engine.runner import Run
@@ -12,6 +12,8 @@ from ..networks.soft_assignments import sharpened
 from .multi_view import evened
 from .multi_view_rounds import RoundsMethod, joint_assignments
 
+USUAL_ROUNDS = 20  # for the expected time: most sets align within these
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class SDMVC(RoundsMethod):
@@ -19,11 +21,17 @@ class SDMVC(RoundsMethod):
 
     method: ClassVar[str] = "sdmvc"
 
+    epochs: NonNegativeInt = 150
+    # Later rounds are on clean images: distortion blurs the details that part close classes.
+    distorted_rounds: NonNegativeInt = 20
     aligned: Share = 0.9  # stop once all views give this share of samples one label
     patience: PositiveInt | None = None  # rounds running: 3, or 2 with over three views
 
     def target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
         return sharpened(joint_assignments(evened(codes), self.k, seed))
+
+    def distorts_in(self, turn: int) -> bool:
+        return self.augment or (self.distort and turn < self.distorted_rounds)
 
     def is_done(self, labels: Tensor, history: Tensor) -> bool:
         is_aligned = float((labels == labels[0]).all(0).float().mean()) > self.aligned
@@ -37,6 +45,9 @@ class SDMVC(RoundsMethod):
                 "or leave out a view that agrees with no other.",
                 is_warning=True,
             )
+
+    def later_epochs(self, run: Run) -> float:
+        return super().later_epochs(run) * USUAL_ROUNDS / max(self.epochs, USUAL_ROUNDS)
 
     def _patience(self, views: int) -> int:
         return self.patience or (3 if views <= 3 else 2)

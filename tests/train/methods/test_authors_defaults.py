@@ -38,6 +38,16 @@ def test_sdmvc_stops_after_rounds_of_agreement(view_count, rounds):
     assert list(map(is_done, shares)) == [False] * (rounds + 1) + [True]
 
 
+def test_sdmvc_distorts_only_its_first_rounds(quick, views):
+    def losses(**settings):
+        estimator = quick("sdmvc", pretrain_epochs=1, epochs=2, steps=2, aligned=1.0, **settings)
+        return estimator.fit(views).curves_["fine-tuning"]
+
+    both, first, neither = losses(), losses(distorted_rounds=1), losses(distort=False)
+    assert both[0] == first[0] != neither[0]
+    assert both[1] != first[1]
+
+
 def test_sdmvc_says_that_it_did_not_align(quick, views, tmp_path, caplog):
     estimator = quick("sdmvc", pretrain_epochs=5, epochs=1, run_dir=tmp_path)
     estimator.fit(views).fit(views)  # the second reads its saved steps
