@@ -22,10 +22,10 @@ from dcspc.core.machine import usable_cores
 from dcspc.core.sources.reader import open_data
 
 HERE = Path(__file__).resolve().parent
-WORK = Path(os.environ.get("BENCHMARK_WORK") or HERE / "work").resolve()
 # The tests run each script on a few images, briefly and without peers. Its figures mean nothing.
 # Set to "every", it runs each job, and else one of each kind.
 TINY = bool(os.environ.get("BENCHMARK_TINY"))
+WORK = Path(os.environ.get("BENCHMARK_WORK") or HERE / "work").resolve() / ("tiny" * TINY)
 BRIEF = {"pretrain_epochs": 2, "epochs": 1, "batch_size": 16, "hidden_sizes": (64,)} if TINY else {}
 DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")  # from dataset-fashion-mnist
 RELEASED = "6112222"
@@ -42,7 +42,7 @@ def arguments(description, parts=(), seeds=(), flags=None):
     for flag, meaning in (flags or {}).items():
         parser.add_argument(f"--{flag}", action="store_true", help=meaning)
     found = parser.parse_args()
-    WORK.mkdir(exist_ok=True)
+    WORK.mkdir(parents=True, exist_ok=True)
     use_store("shared")
     print(f"{platform.machine()} {platform.system()}, {usable_cores()} cores", flush=True)
     return found

@@ -1,5 +1,6 @@
 """The runs behind the paper's tables. True labels only score, or stand in for a user's answers."""
 
+import shutil
 import time
 
 import numpy as np
@@ -28,6 +29,15 @@ def exported_clusters(estimator, name, data):
     return Labeler(MODELS / name, "cpu").label(data).cluster
 
 
+def keep_only_pretraining(name):
+    """Other cells reuse that. The rest would take tens of GB over all cells."""
+    run = run_folder(MODELS / name)
+    for folder in (MODELS / name, run / "steps"):
+        shutil.rmtree(folder, ignore_errors=True)
+    for path in run.glob("checkpoints/fine-tuning-*"):
+        path.unlink()
+
+
 def method(data, name, set_name, seed, which, settings):
     images, classes = drawn(data, set_name, seed)
     k = None if which == "ddc" else len(set(classes))
@@ -35,9 +45,9 @@ def method(data, name, set_name, seed, which, settings):
         ends = np.random.default_rng(seed).integers(len(classes), size=(len(classes), 2))
         settings = settings | {"pairs": [(a, b, classes[a] == classes[b]) for a, b in ends]}
     estimator = new_estimator(which, k, random_state=seed, run_dir=run_folder(MODELS / name))
-    # A tiny run keeps its brief schedule.
-    estimator.set_params(**{n: one for n, one in settings.items() if n not in BRIEF})
+    estimator.set_params(**{n: min(v, BRIEF[n]) if n in BRIEF else v for n, v in settings.items()})
     clusters = exported_clusters(estimator.fit(images), name, images)
+    keep_only_pretraining(name)
     epochs = {stage: len(losses) for stage, losses in estimator.curves_.items()}
     return score(classes, clusters)._asdict() | {"k": estimator.n_clusters_, "epochs": epochs}
 

@@ -17,6 +17,7 @@ PUBLISHED = {
     ("sdmvc", "mnist_usps"): 0.998,
     ("sdmvc", "bdgp"): 0.982,
     ("sdmvc", "fashion_mv"): 0.863,
+    ("sdmvc-distorted", "fashion_mv"): 0.863,  # in every round
     ("demvc", "mnist_usps"): 0.998,
     ("demvc", "bdgp"): 0.955,
     ("demvc-first", "mnist_usps"): 0.998,  # with its authors' start, from the first view alone
@@ -25,6 +26,7 @@ PUBLISHED = {
     ("mflvc", "bdgp"): 0.989,
     ("dimvc", "mnist_usps-half"): "",
 }
+VARIANTS = {"": {}, "first": {"joint_start": False}, "distorted": {"distorted_rounds": 150}}
 TIMED_SETS = ("mnist_usps", "bdgp", "uci_handwritten")
 AUTO_SETS = (*TIMED_SETS, "mnist_usps-half", "bdgp-noise")
 # SDMVC's authors pretrain this long, in batches of 256. Their rounds are not counted here.
@@ -64,13 +66,13 @@ def method(data, name, set_name, seed, which, knows_k=True):
     folder = None if which == "auto" else run_folder(MODELS / name)  # `auto` is timed cold
     k = len(set(classes)) if knows_k else None
     which, _, variant = which.partition("-")
-    settings = {"joint_start": False} if variant else {}
-    estimator = new_estimator(which, k, random_state=seed, run_dir=folder, **settings)
+    estimator = new_estimator(which, k, random_state=seed, run_dir=folder, **VARIANTS[variant])
     started = time.perf_counter()
     estimator.fit(views)
     seconds = time.perf_counter() - started
     found = score(classes, exported_clusters(estimator, name, views))._asdict()
     found["k"] = estimator.n_clusters_
+    found["rounds"] = len(estimator.curves_.get("fine-tuning", ()))
     found["agreement"] = [view.agreement for view in estimator.quality_.views.values()]
     if which == "auto" and set_name in TIMED_SETS and knows_k:
         found["seconds"] = seconds

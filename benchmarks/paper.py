@@ -7,28 +7,25 @@ import paper_cells
 import paper_tables
 import torch
 from common import arguments, has_set, new_estimator, print_table
-from paper_cells import AUTHORS_START, CAUSES, SEEDS, STARTS, SWEEPS
+from paper_cells import AUTHORS_START, CAUSES, DKM_RATES, SEEDS, STARTS, SWEEPS
 
-PRINTERS = {
-    "methods": paper_tables.print_methods,
-    "causes": paper_tables.print_causes,
-    "start": paper_tables.print_starts,
-    "ablation": paper_tables.print_ablation,
-    "sweeps": paper_tables.print_sweeps,
-}
 FLAGS = {"all": "every set with five seeds, and the sweeps; the default with a GPU"}
 BESIDE_CLUSTPY = ("dec", "idec", "dcn", "dkm")
 
 
-def cells_of(part, everything):
-    if part in ("methods", "ablation"):
-        return getattr(paper_cells, part)(everything)
-    tables = {
-        "causes": [CAUSES],
-        "start": [STARTS, AUTHORS_START],
-        "sweeps": SWEEPS.values() if everything else [],
+def parts(everything):
+    """Each one's cells, and what prints them."""
+
+    def cells_in(*tables):
+        return [one for table in tables for cells in table.values() for one in cells]
+
+    return {
+        "methods": (paper_cells.methods(everything), paper_tables.print_methods),
+        "causes": (cells_in(CAUSES), paper_tables.print_causes),
+        "start": (cells_in(STARTS, AUTHORS_START, DKM_RATES), paper_tables.print_starts),
+        "ablation": (paper_cells.ablation(everything), paper_tables.print_ablation),
+        "sweeps": (cells_in(*SWEEPS.values()) if everything else [], paper_tables.print_sweeps),
     }
-    return [one for table in tables[part] for cells in table.values() for one in cells]
 
 
 def autoencoder_of(cell):
@@ -74,21 +71,21 @@ def guided_table(data, seeds):
 
 
 def main():
-    options = arguments(__doc__, [*PRINTERS, "guided", "clustpy"], seeds=SEEDS, flags=FLAGS)
-    everything = options.all or torch.cuda.is_available()
+    options = arguments(__doc__, [*parts(True), "guided", "clustpy"], seeds=SEEDS, flags=FLAGS)
+    offered = parts(options.all or torch.cuda.is_available())
+    chosen = [part for name, part in offered.items() if name in options.only and part[0]]
 
-    def first_seeds(count):
-        return list(options.seeds if everything else options.seeds[:count])
+    def seeds_below(count):
+        return [seed for seed in options.seeds if seed < count]
 
-    parts = {part: cells_of(part, everything) for part in PRINTERS if part in options.only}
-    cells = [one for part in parts.values() for one in part]
-    run_cells(options.data, [(one, seed) for one in cells for seed in first_seeds(one.seed_count)])
-    for part in filter(parts.get, parts):
-        PRINTERS[part]()
-    if "guided" in options.only:
-        guided_table(options.data, first_seeds(1))
-    if "clustpy" in options.only:
-        clustpy_table(options.data, first_seeds(3))
+    cells = [one for part, _ in chosen for one in part]
+    run_cells(options.data, [(one, seed) for one in cells for seed in seeds_below(one.seed_count)])
+    for _, print_part in chosen:
+        print_part()
+    if "guided" in options.only and (seeds := seeds_below(1)):
+        guided_table(options.data, seeds)
+    if "clustpy" in options.only and (seeds := seeds_below(3)):
+        clustpy_table(options.data, seeds)
 
 
 if __name__ == "__main__":

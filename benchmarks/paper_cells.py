@@ -18,7 +18,7 @@ class Cell(NamedTuple):
 
     row: str
     set_name: str
-    seed_count: int = len(SEEDS)  # without --all
+    seed_count: int = len(SEEDS)
 
     @property
     def method(self):
@@ -38,8 +38,8 @@ class Cell(NamedTuple):
         return family.method, self.set_name, seed, self.method, self.settings
 
     def results(self):
-        """Of every seed that has been run."""
-        paths = (lanes.RESULTS / f"{self.name(seed)}.json" for seed in SEEDS)
+        """Of those of its seeds that have been run."""
+        paths = (lanes.RESULTS / f"{self.name(seed)}.json" for seed in range(self.seed_count))
         return [json.loads(path.read_text()) for path in paths if path.exists()]
 
 
@@ -54,7 +54,7 @@ def methods(everything):
 
 
 def ablation_row(switches):
-    """All eight start alike, from the authors' k-means."""
+    """All eight have DCSPC's rate, and start from the authors' k-means."""
     off = [f"{name}=false" for name, digit in zip(SWITCHES, switches, strict=True) if digit == "0"]
     if switches.startswith("0"):
         off.append("start_hops=0")
@@ -95,20 +95,34 @@ AUTHORS_START = {
     row: [Cell(row, "usps")]
     for row in ("sae-start_hops=0,pretrain_epochs=500", *(f"{one}-start_hops=0" for one in DENSE))
 }
-_PRINTED = "learning_rate=0.0001"
+DKM_RATES = {
+    name: [Cell(row, name) for row in ("sae", "dkm", "dkm-learning_rate=0.001")]
+    for name in SMALL_SETS
+}
+
+
+def _on_usps(settings):
+    return [Cell(f"dcspc-{settings}", "usps", 3)]
+
+
+def _on_all_three(*settings):
+    def row(*words):
+        return f"dcspc-{','.join(words)}" if words else "dcspc"
+
+    return [
+        Cell(row(*settings), "usps", 3),
+        Cell(row("augment", *settings), "usps", 3),
+        Cell(row(*settings), "mnist_test", 1),
+    ]
+
+
+_UNSTOPPED = "learning_rate=0.0001,tolerance=0"
 CAUSES = {
-    meaning: [
-        Cell(f"dcspc-{settings}".rstrip("-"), "usps", 3),
-        Cell(f"dcspc-augment,{settings}".rstrip(","), "usps", 3),
-        Cell(f"dcspc-{settings}".rstrip("-"), "mnist_test", 1),
-    ][:columns]
-    for meaning, settings, columns in (
-        ("No fine-tuning", "epochs=0", 3),
-        ("The paper's rate", _PRINTED, 3),
-        ("and no early stop", f"{_PRINTED},tolerance=0", 3),
-        ("and the printed sums", f"{_PRINTED},tolerance=0,gamma={0.5 * 10 / 256:.4f}", 1),
-        ("and no reconstruction", f"{_PRINTED},tolerance=0,keep_decoder=false", 1),
-        ("and 500 epochs", f"{_PRINTED},tolerance=0,epochs=500", 1),
-        ("The defaults", "", 3),
-    )
+    "No fine-tuning": _on_all_three("epochs=0"),
+    "Table 2 as printed": _on_all_three("learning_rate=0.0001"),
+    "Without the early stop": _on_all_three(_UNSTOPPED),
+    "No stop, summed errors": _on_usps(f"{_UNSTOPPED},gamma={0.5 * 10 / 256:.4f}"),
+    "No stop, no reconstruction": _on_usps(f"{_UNSTOPPED},keep_decoder=false"),
+    "No stop, 500 epochs": _on_usps(f"{_UNSTOPPED},epochs=500"),
+    "The defaults": _on_all_three(),
 }

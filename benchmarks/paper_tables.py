@@ -2,7 +2,16 @@
 
 import numpy as np
 from common import print_table
-from paper_cells import AUTHORS_START, CAUSES, STARTS, SWEEPS, SWITCHES, Cell, ablation_row
+from paper_cells import (
+    AUTHORS_START,
+    CAUSES,
+    DKM_RATES,
+    STARTS,
+    SWEEPS,
+    SWITCHES,
+    Cell,
+    ablation_row,
+)
 from published import ABLATION, SETS, TABLE_3, TABLE_4
 
 ALLOWED_GAP = 0.03
@@ -62,6 +71,7 @@ def print_cells(header, table):
 def print_starts():
     print_cells(["sae, ACC / NMI", "Our start", "The authors'"], STARTS)
     print_cells(["From the authors' start", "usps"], AUTHORS_START)
+    print_cells(["dkm, ACC / NMI", "Its start", "Our rate", "The authors'"], DKM_RATES)
 
 
 def print_causes():

@@ -76,7 +76,7 @@ def test_no_script_is_left_out():
 
 def test_every_cell_of_the_papers_tables_has_valid_settings():
     paper = import_module("paper")
-    cells = {one for part in paper.PRINTERS for one in paper.cells_of(part, everything=True)}
+    cells = {one for part, _ in paper.parts(everything=True).values() for one in part}
     rows = {one.row: one for one in cells if one.method in METHODS}
     assert len(rows) > 50
     for cell in rows.values():

@@ -88,7 +88,7 @@ def test_each_ablation_switch_changes_the_model(quick, images):
     assert not np.allclose(dense, codes("dcspc", convolution=False, self_paced=False))
     without_decoder = codes("dcspc", convolution=False, keep_decoder=False)
     assert not np.allclose(dense, without_decoder)
-    np.testing.assert_array_equal(without_decoder, codes("aspc"))
+    np.testing.assert_array_equal(without_decoder, codes("aspc", learning_rate=1e-3))
 
 
 def test_ddc_finds_k_and_serves_it_with_several_centroids(quick, digits):
