@@ -14,7 +14,6 @@ import pytest
 import tifffile
 from hypothesis import settings
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 
 from dcspc.core.inputs.images import Preparation
@@ -277,6 +276,8 @@ def serving(launch):
 @pytest.fixture(scope="module")
 def browser():
     """For one module, since its event loop would be in the way of the clients' tests."""
+    from playwright.sync_api import sync_playwright  # the CUDA tests must run without it
+
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:

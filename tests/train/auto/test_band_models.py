@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import tritonclient.grpc as triton
 
 from dcspc.core.annotations.scores import score
 from dcspc.export import export_model
@@ -24,6 +23,8 @@ def test_every_band_counts(method, quick, bands, digits):
 
 @pytest.mark.parametrize("chosen", [None, "5,2", "pretrained"])
 def test_bands_from_training_to_grpc(chosen, quick, bands, tiff, tiny_encoder, tmp_path):
+    import tritonclient.grpc as triton  # the CUDA tests must be collected without it
+
     bands, model = (bands[:90] % 251).astype(np.uint8) // np.uint8([1, 3, 1, 1, 5]), tmp_path / "m"
     settings = {"encoder": tiny_encoder} if chosen == "pretrained" else {"bands": chosen}
     estimator = quick("auto" if "encoder" in settings else "kmeans", **settings).fit(bands)
