@@ -24,6 +24,11 @@ def drawn(data, set_name, seed):
     return [one[:MOST_ROWS] for one in shuffled(data, set_name, seed)]
 
 
+def shortened(settings):
+    """In a tiny run, none is larger than it is there."""
+    return {n: min(one, BRIEF[n]) if n in BRIEF else one for n, one in settings.items()}
+
+
 def exported_clusters(estimator, name, data):
     export_model(estimator, MODELS / name, replace=True)
     return Labeler(MODELS / name, "cpu").label(data).cluster
@@ -45,7 +50,7 @@ def method(data, name, set_name, seed, which, settings):
         ends = np.random.default_rng(seed).integers(len(classes), size=(len(classes), 2))
         settings = settings | {"pairs": [(a, b, classes[a] == classes[b]) for a, b in ends]}
     estimator = new_estimator(which, k, random_state=seed, run_dir=run_folder(MODELS / name))
-    estimator.set_params(**{n: min(v, BRIEF[n]) if n in BRIEF else v for n, v in settings.items()})
+    estimator.set_params(**shortened(settings))
     clusters = exported_clusters(estimator.fit(images), name, images)
     keep_only_pretraining(name)
     epochs = {stage: len(losses) for stage, losses in estimator.curves_.items()}

@@ -5,7 +5,7 @@ import time
 import lanes
 import numpy as np
 from common import arguments, load, new_estimator, print_table
-from family import MODELS, exported_clusters
+from family import MODELS, exported_clusters, shortened
 
 from dcspc.core.annotations.scores import score
 from dcspc.core.model.model_folder import run_folder
@@ -18,6 +18,7 @@ PUBLISHED = {
     ("sdmvc", "bdgp"): 0.982,
     ("sdmvc", "fashion_mv"): 0.863,
     ("sdmvc-distorted", "fashion_mv"): 0.863,  # in every round
+    ("sdmvc-authors", "fashion_mv"): 0.863,
     ("demvc", "mnist_usps"): 0.998,
     ("demvc", "bdgp"): 0.955,
     ("demvc-first", "mnist_usps"): 0.998,  # with its authors' start, from the first view alone
@@ -26,11 +27,21 @@ PUBLISHED = {
     ("mflvc", "bdgp"): 0.989,
     ("dimvc", "mnist_usps-half"): "",
 }
-VARIANTS = {"": {}, "first": {"joint_start": False}, "distorted": {"distorted_rounds": 150}}
 TIMED_SETS = ("mnist_usps", "bdgp", "uci_handwritten")
 AUTO_SETS = (*TIMED_SETS, "mnist_usps-half", "bdgp-noise")
-# SDMVC's authors pretrain this long, in batches of 256. Their rounds are not counted here.
-PUBLISHED_EPOCHS, PUBLISHED_BATCH = 500, 256
+PUBLISHED_EPOCHS, PUBLISHED_BATCH = 500, 256  # of SDMVC's pretraining
+VARIANTS = {
+    "": {},
+    "first": {"joint_start": False},
+    "distorted": {"distorted_rounds": 150},
+    "authors": {
+        "pretrain_epochs": PUBLISHED_EPOCHS,
+        "batch_size": PUBLISHED_BATCH,
+        "epochs": 30,
+        "steps": 1000,
+        "distort": False,
+    },
+}
 TIMED_EPOCHS = 2
 
 
@@ -66,7 +77,8 @@ def method(data, name, set_name, seed, which, knows_k=True):
     folder = None if which == "auto" else run_folder(MODELS / name)  # `auto` is timed cold
     k = len(set(classes)) if knows_k else None
     which, _, variant = which.partition("-")
-    estimator = new_estimator(which, k, random_state=seed, run_dir=folder, **VARIANTS[variant])
+    estimator = new_estimator(which, k, random_state=seed, run_dir=folder)
+    estimator.set_params(**shortened(VARIANTS[variant]))
     started = time.perf_counter()
     estimator.fit(views)
     seconds = time.perf_counter() - started
@@ -108,14 +120,18 @@ def row(cell, runs):
     return [*cell[::-1], *means, each, " ".join(f"{one:.2f}" for one in runs[0]["agreement"])]
 
 
+def rounds(runs):
+    return " ".join(str(one["rounds"]) for one in runs)
+
+
 def main():
     options = arguments(__doc__, ("auto", "methods"), seeds=[0, 1, 2])
     header = ["Set", "Method", "ACC", "NMI", "ACC of each seed", "Each view's agreement"]
     if "methods" in options.only:
         run(options.data, [cell for cell in PUBLISHED if cell[0] == "sdmvc"], options.seeds)
         results = run(options.data, PUBLISHED, options.seeds)  # demvc reuses sdmvc's pretraining
-        rows = [[*row(cell, runs), PUBLISHED[cell]] for cell, runs in results.items()]
-        print_table([*header, "Published ACC"], rows)
+        rows = [[*row(cell, runs), rounds(runs), PUBLISHED[cell]] for cell, runs in results.items()]
+        print_table([*header, "Rounds", "Published ACC"], rows)
     if "auto" in options.only:
         results = run(options.data, [("auto", one) for one in AUTO_SETS], options.seeds)
         print_table(header, [row(cell, runs) for cell, runs in results.items()])
