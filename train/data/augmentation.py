@@ -27,7 +27,8 @@ class Distortion:
         cos, sin, aspect = angle.cos(), angle.sin(), height / width
         top = [cos * zoom_x, (shear * cos - sin) * zoom_y * aspect, shift_x]
         bottom = [sin * zoom_x / aspect, (shear * sin + cos) * zoom_y, shift_y]
-        matrices = torch.stack(top + bottom, dim=1).view(count, 2, 3).to(images.device)
+        matrices = torch.stack(top + bottom, dim=1).view(count, 2, 3)
+        matrices = matrices.to(images.device, non_blocking=True)  # or each step waits for the GPU
         grid = functional.affine_grid(matrices, list(images.shape), align_corners=False)
         # Zero fill would paint grey borders on images scaled to -1..1.
         moved = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
