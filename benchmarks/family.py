@@ -25,8 +25,9 @@ def drawn(data, set_name, seed):
 
 
 def shortened(settings):
-    """In a tiny run, none is larger than it is there."""
-    return {n: min(one, BRIEF[n]) if n in BRIEF else one for n, one in settings.items()}
+    """A row's own schedule must not undo a tiny run's."""
+    most = BRIEF | {"steps": 10} if TINY else {}
+    return {n: min(one, most[n]) if n in most else one for n, one in settings.items()}
 
 
 def exported_clusters(estimator, name, data):

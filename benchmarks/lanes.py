@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from common import TINY, WORK
 
 RESULTS = WORK / "results"
+LANES_ON_A_GPU = 8  # enough to keep an H100 busy, and each takes about 1 GB of it
 
 
 def run(data, jobs):
@@ -17,7 +18,7 @@ def run(data, jobs):
     if TINY and os.environ["BENCHMARK_TINY"] != "every":
         return _one_of_each(data, jobs)
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
-    context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
+    context, cores = multiprocessing.get_context("spawn"), _cores()
     free = context.Queue()
     for core in cores:
         free.put(core)
@@ -33,6 +34,12 @@ def _one_of_each(data, jobs):
         inspect.signature(function).bind(data, name, *arguments)
         results[name] = _once(data, firsts.setdefault(function, name), function, *arguments)
     return results
+
+
+def _cores():
+    import torch  # not at the top, where the workers that need none would load it
+
+    return sorted(os.sched_getaffinity(0))[: LANES_ON_A_GPU if torch.cuda.is_available() else None]
 
 
 def _take_core(free):
