@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..clustering.linear import Axes
-from ..data.augmentation import Distortion
 from ..data.training_set import Batch
 from ..engine.groups import Groups
 from ..engine.representation import Representation
@@ -86,8 +85,7 @@ class SGDMC(GraphMethod):
         def step(batch: Batch) -> Tensor:
             rows, outputs = batch.rows, []
             for network, inputs in zip(networks, batch.views, strict=True):
-                if (self.distort or self.augment) and inputs.ndim == 4:
-                    inputs = Distortion()(inputs, run.generator)
+                inputs = self._augmented(run, inputs, anyway=self.distort)
                 with run.autocast():
                     outputs.append(network.codes_and_errors(inputs))
             codes, errors = map(torch.stack, zip(*outputs, strict=True))

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..clustering.centroids import k_means
-from ..data.augmentation import Distortion
 from ..data.training_set import Batch
 from ..engine.groups import Groups
 from ..engine.representation import Representation
@@ -42,8 +41,8 @@ class RoundsMethod(MultiViewMethod):
         return False
 
     def distorts_in(self, turn: int) -> bool:
-        """Whether images are rotated and shifted in that round, from 0."""
-        return self.distort or self.augment
+        """Whether images are rotated and shifted in that round, from 0, without `augment`."""
+        return self.distort
 
     def first_round(
         self, run: Run, found: Representation, groups: Groups
@@ -69,8 +68,7 @@ class RoundsMethod(MultiViewMethod):
         def step(batch: Batch) -> Tensor:
             losses, turn = [], len(run.curves[stage.name])
             for network, own, inputs in zip(networks, centroids, batch.views, strict=True):
-                if self.distorts_in(turn) and inputs.ndim == 4:
-                    inputs = Distortion()(inputs, run.generator)
+                inputs = self._augmented(run, inputs, anyway=self.distorts_in(turn))
                 with run.autocast():
                     codes, rebuilding = network.codes_and_errors(inputs)
                 clustering = divergence(target[batch.rows], soft_assignments(codes, own))

@@ -90,8 +90,11 @@ class AutoencoderMethod(Clusterer):
         run.train(stage)
         return network
 
-    def _augmented(self, run: Run, inputs: Tensor) -> Tensor:
-        return Distortion()(inputs, run.generator) if self.augment and inputs.ndim == 4 else inputs
+    def _augmented(self, run: Run, inputs: Tensor, anyway: bool = False) -> Tensor:
+        """Images are distorted with `augment` or `anyway`. Vectors never are."""
+        if (self.augment or anyway) and inputs.ndim == 4:
+            return Distortion()(inputs, run.generator)
+        return inputs
 
     def later_epochs(self, run: Run) -> float:
         """The work after pretraining, in its epochs, for the expected time."""

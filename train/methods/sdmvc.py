@@ -31,7 +31,7 @@ class SDMVC(RoundsMethod):
         return sharpened(joint_assignments(evened(codes), self.k, seed))
 
     def distorts_in(self, turn: int) -> bool:
-        return self.augment or (self.distort and turn < self.distorted_rounds)
+        return self.distort and turn < self.distorted_rounds
 
     def is_done(self, labels: Tensor, history: Tensor) -> bool:
         is_aligned = float((labels == labels[0]).all(0).float().mean()) > self.aligned
