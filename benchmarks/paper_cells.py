@@ -43,6 +43,10 @@ class Cell(NamedTuple):
         return [json.loads(path.read_text()) for path in paths if path.exists()]
 
 
+def dcspc_row(*settings):
+    return f"dcspc-{','.join(settings)}" if settings else "dcspc"
+
+
 def methods(everything):
     if everything:
         return [Cell(row, one) for row, sets in (TABLE_3 | TABLE_4).items() for one in sets]
@@ -58,7 +62,7 @@ def ablation_row(switches):
     off = [f"{name}=false" for name, digit in zip(SWITCHES, switches, strict=True) if digit == "0"]
     if switches.startswith("0"):
         off.append("start_hops=0")
-    return f"dcspc-{','.join(off)}" if off else "dcspc"
+    return dcspc_row(*off)
 
 
 def ablation(everything):
@@ -70,7 +74,7 @@ def ablation(everything):
 
 
 def sweep(setting, values, usual, sets):
-    rows = {value: "dcspc" if value == usual else f"dcspc-{setting}={value}" for value in values}
+    rows = {one: dcspc_row() if one == usual else dcspc_row(f"{setting}={one}") for one in values}
     return {value: [Cell(row, one) for one in sets] for value, row in rows.items()}
 
 
@@ -102,17 +106,14 @@ DKM_RATES = {
 
 
 def _on_usps(settings):
-    return [Cell(f"dcspc-{settings}", "usps", 3)]
+    return [Cell(dcspc_row(settings), "usps", 3)]
 
 
 def _on_all_three(*settings):
-    def row(*words):
-        return f"dcspc-{','.join(words)}" if words else "dcspc"
-
     return [
-        Cell(row(*settings), "usps", 3),
-        Cell(row("augment", *settings), "usps", 3),
-        Cell(row(*settings), "mnist_test", 1),
+        Cell(dcspc_row(*settings), "usps", 3),
+        Cell(dcspc_row("augment", *settings), "usps", 3),
+        Cell(dcspc_row(*settings), "mnist_test", 1),
     ]
 
 
