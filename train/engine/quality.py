@@ -67,7 +67,7 @@ class Quality:
         if not self.has_structure and self.are_few:
             verdict = f"The clusters have too few different {self.noun} to tell if they are real."
         elif not self.has_structure:
-            verdict = "The data shows no cluster structure at this k: these groups are arbitrary."
+            verdict = "This fit finds no cluster structure at this k: do not trust its groups."
         elif self.separation < FAINT_BELOW:
             verdict = "The clusters are faint, and may be only shades of one kind."
         elif self.separation < CLEAR_FROM:
