@@ -53,7 +53,7 @@ class RoundsMethod(MultiViewMethod):
         sizes = members.sum(0).clamp(min=1)[:, None]
         return target, [members.T @ one / sizes for one in codes_of(found.autoencoders, run)]
 
-    def after_rounds(self, run: Run, history: Tensor) -> None:
+    def after_rounds(self, run: Run, labels: Tensor, history: Tensor) -> None:
         """Say what there is to say of how they ended."""
 
     def partition(self, run: Run, found: Representation) -> Groups:
@@ -77,8 +77,7 @@ class RoundsMethod(MultiViewMethod):
 
         def refresh(epoch: int) -> bool:
             codes = codes_of(networks, run)
-            labels = torch.stack(list(map(soft_assignments, codes, centroids))).argmax(2)
-            if self.is_done(labels, history) or epoch + 1 == self.epochs:
+            if self.is_done(labels_of(codes, centroids), history) or epoch + 1 == self.epochs:
                 return True
             fresh = self.target(codes, [*centroids], epoch + 1, run.seed_for("target", epoch + 1))
             target.copy_(fresh[:, matching(fresh, target)])
@@ -87,11 +86,16 @@ class RoundsMethod(MultiViewMethod):
         stage = self._stage([*networks, *centroids], step, refresh, target=target, history=history)
         stage.steps, stage.settings["start"] = self.steps, float(torch.cat(starts).sum())
         run.train(stage)
-        self.after_rounds(run, history)
+        self.after_rounds(run, labels_of(codes_of(networks, run), centroids), history)
         return ending_at(centroids, found, run)
 
     def later_epochs(self, run: Run) -> float:
         return self.epochs * self.steps * self.batch_size / len(run.data) * len(run.data.views)
+
+
+def labels_of(codes: list[Tensor], centroids: list[nn.Parameter]) -> Tensor:
+    """Each view's own, as (V, N)."""
+    return torch.stack(list(map(soft_assignments, codes, centroids))).argmax(2)
 
 
 def joint_assignments(codes: list[Tensor], k: int, seed: int) -> Tensor:

@@ -24,7 +24,7 @@ class SDMVC(RoundsMethod):
     epochs: NonNegativeInt = 150
     # Later rounds are on clean images: distortion blurs the details that part close classes.
     distorted_rounds: NonNegativeInt = 20
-    aligned: Share = 0.9  # stop once all views give this share of samples one label
+    aligned: Share = 0.9  # stop once all views give more than this share one label
     patience: PositiveInt | None = None  # rounds running: 3, or 2 with over three views
 
     def target(self, codes: list[Tensor], centroids: list[Tensor], turn: int, seed: int) -> Tensor:
@@ -34,15 +34,16 @@ class SDMVC(RoundsMethod):
         return self.distort and turn < self.distorted_rounds
 
     def is_done(self, labels: Tensor, history: Tensor) -> bool:
-        is_aligned = float((labels == labels[0]).all(0).float().mean()) > self.aligned
+        is_aligned = share_agreed(labels) > self.aligned
         return bool(history.add_(1).mul_(is_aligned) >= self._patience(len(labels)))
 
-    def after_rounds(self, run: Run, history: Tensor) -> None:
-        if history < (patience := self._patience(len(run.data.views))):
+    def after_rounds(self, run: Run, labels: Tensor, history: Tensor) -> None:
+        if history < (patience := self._patience(len(labels))):
+            or_else = ", or leave out a view that agrees with no other" if len(labels) > 2 else ""
             run.remark(
-                f"The views did not align: in {self.epochs} rounds they never agreed on "
-                f"{self.aligned:.0%} of the samples {patience} times running. Give more --epochs, "
-                "or leave out a view that agrees with no other.",
+                f"The views did not align: in the end they agree on {share_agreed(labels):.1%} of "
+                f"the samples, and must stay above {self.aligned:.1%} for patience={patience} "
+                f"rounds. Give more --epochs{or_else}.",
                 is_warning=True,
             )
 
@@ -51,3 +52,8 @@ class SDMVC(RoundsMethod):
 
     def _patience(self, views: int) -> int:
         return self.patience or (3 if views <= 3 else 2)
+
+
+def share_agreed(labels: Tensor) -> float:
+    """Of the samples, those that all views give one label."""
+    return float((labels == labels[0]).all(0).float().mean())

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -52,5 +54,6 @@ def test_sdmvc_says_that_it_did_not_align(quick, views, tmp_path, caplog):
     estimator = quick("sdmvc", pretrain_epochs=5, epochs=1, run_dir=tmp_path)
     estimator.fit(views).fit(views)  # the second reads its saved steps
     assert caplog.text.count("did not align") == 2
+    assert re.search(r"agree on [\d.]+% .* above 90.0% for patience=3", caplog.text)
     estimator.set_params(aligned=0.0, patience=1).fit(views)
     assert caplog.text.count("did not align") == 2
