@@ -33,12 +33,17 @@ DCSPC = [sys.executable, "-m", "dcspc.cli"]
 
 
 def arguments(description, parts=(), seeds=(), flags=None):
-    parser = argparse.ArgumentParser(description=description)
+    epilog = f"What it makes is kept in {WORK}, or where BENCHMARK_WORK says."
+    parser = argparse.ArgumentParser(description=description, epilog=epilog)
     parser.add_argument("data", type=Path, help="the folder of public sets: see docs/benchmarks.md")
     if parts:
-        parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+        parser.add_argument(
+            "--only", nargs="+", choices=list(parts), default=list(parts), help="default: all parts"
+        )
     if seeds:
-        parser.add_argument("--seeds", nargs="+", type=int, default=seeds)
+        parser.add_argument(
+            "--seeds", nargs="+", type=int, default=seeds, help=f"default: {[*seeds]}"
+        )
     for flag, meaning in (flags or {}).items():
         parser.add_argument(f"--{flag}", action="store_true", help=meaning)
     found = parser.parse_args()

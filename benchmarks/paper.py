@@ -1,4 +1,7 @@
-"""The paper's Tables 3 to 6 and Figures 3 and 4, with ours beside them. Resumable."""
+"""Tables 3 to 6 and Figures 3 and 4 of the DCSPC paper, with ours beside them.
+
+It takes about a day on two cores, and is resumable. docs/benchmarks-paper.md has each part.
+"""
 
 import family
 import lanes
