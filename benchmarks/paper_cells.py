@@ -10,6 +10,7 @@ from published import ABLATION, TABLE_3, TABLE_4
 SMALL_SETS = ("usps", "coil20")
 SEEDS = range(5)
 DENSE = ("sae", "dec", "idec", "dcn", "dkm", "aspc", "sdec")
+CONVOLUTIONAL = ("cae", "convdec", "dcspc")
 SWITCHES = ("convolution", "keep_decoder", "self_paced")
 
 
@@ -60,9 +61,7 @@ def methods(everything):
 def ablation_row(switches):
     """All eight have DCSPC's rate, and start from the authors' k-means."""
     off = [f"{name}=false" for name, digit in zip(SWITCHES, switches, strict=True) if digit == "0"]
-    if switches.startswith("0"):
-        off.append("start_hops=0")
-    return dcspc_row(*off)
+    return dcspc_row(*off, "start_hops=0")
 
 
 def ablation(everything):
@@ -89,41 +88,31 @@ SWEEPS = {
     "Figure 4: k": sweep("n_clusters", range(6, 15), 10, ["mnist"]),
 }
 STARTS = {
-    one.set_name: [one, one._replace(row="sae-start_hops=0")]
+    f"{one.row} on {one.set_name}": [one, one._replace(row=f"{one.row}-start_hops=0")]
     for one in (
         *(Cell("sae", name) for name in SMALL_SETS),
         *(Cell("sae", name, 3) for name in ("mnist_test", "fashion_mnist_test", "chars74k_digits")),
+        *(Cell("cae", name) for name in SMALL_SETS),
     )
 }
 AUTHORS_START = {
-    row: [Cell(row, "usps")]
-    for row in ("sae-start_hops=0,pretrain_epochs=500", *(f"{one}-start_hops=0" for one in DENSE))
+    f"{method} on {name}": [Cell(f"{method}-start_hops=0", name)]
+    for name, methods in {"usps": DENSE + CONVOLUTIONAL, "coil20": CONVOLUTIONAL}.items()
+    for method in methods
 }
 DKM_RATES = {
     name: [Cell(row, name) for row in ("sae", "dkm", "dkm-learning_rate=0.001")]
     for name in SMALL_SETS
 }
-
-
-def _on_usps(settings):
-    return [Cell(dcspc_row(settings), "usps", 3)]
-
-
-def _on_all_three(*settings):
-    return [
-        Cell(dcspc_row(*settings), "usps", 3),
-        Cell(dcspc_row("augment", *settings), "usps", 3),
-        Cell(dcspc_row(*settings), "mnist_test", 1),
-    ]
-
-
-_UNSTOPPED = "learning_rate=0.0001,tolerance=0"
+_UNSTOPPED = "learning_rate=0.0001", "tolerance=0"
 CAUSES = {
-    "No fine-tuning": _on_all_three("epochs=0"),
-    "Table 2 as printed": _on_all_three("learning_rate=0.0001"),
-    "Without the early stop": _on_all_three(_UNSTOPPED),
-    "No stop, summed errors": _on_usps(f"{_UNSTOPPED},gamma={0.5 * 10 / 256:.4f}"),
-    "No stop, no reconstruction": _on_usps(f"{_UNSTOPPED},keep_decoder=false"),
-    "No stop, 500 epochs": _on_usps(f"{_UNSTOPPED},epochs=500"),
-    "The defaults": _on_all_three(),
+    title: [Cell(dcspc_row(*settings, "start_hops=0"), "usps", 3)]
+    for title, settings in {
+        "No fine-tuning": ["epochs=0"],
+        "Table 2 as printed": ["learning_rate=0.0001"],
+        "Without the early stop": _UNSTOPPED,
+        "No stop, summed errors": [*_UNSTOPPED, f"gamma={0.5 * 10 / 256:.4f}"],
+        "No stop, no reconstruction": [*_UNSTOPPED, "keep_decoder=false"],
+        "Our rate": [],
+    }.items()
 }

@@ -64,18 +64,17 @@ def print_ablation():
 
 
 def print_cells(header, table):
-    rows = [[name, *map(ours, cells)] for name, cells in table.items()]
-    print_table(header, [row + [""] * (len(header) - len(row)) for row in rows])
+    print_table(header, [[name, *map(ours, cells)] for name, cells in table.items()])
 
 
 def print_starts():
-    print_cells(["sae, ACC / NMI", "Our start", "The authors'"], STARTS)
-    print_cells(["From the authors' start", "usps"], AUTHORS_START)
+    print_cells(["ACC / NMI", "Our start", "The authors'"], STARTS)
+    print_cells(["From the authors' start", "ACC / NMI"], AUTHORS_START)
     print_cells(["dkm, ACC / NMI", "Its start", "Our rate", "The authors'"], DKM_RATES)
 
 
 def print_causes():
-    print_cells(["dcspc, ACC / NMI", "usps", "usps, augmented", "mnist_test"], CAUSES)
+    print_cells(["dcspc, ACC / NMI", "usps"], CAUSES)
 
 
 def print_sweeps():

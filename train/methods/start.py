@@ -12,10 +12,8 @@ from ..clustering.neighbours import nearest_neighbours
 from ..engine.groups import Groups
 from ..engine.representation import Representation
 from ..engine.runner import Run
-from ..networks.dense_autoencoder import DenseAutoencoder
 from .pretraining import AutoencoderMethod
 
-DENSE_HOPS = 30
 NEIGHBOURS = 10
 MOST_CODES = 10_000  # among more, as many hops would not reach as far
 FEWEST_A_CLUSTER = 50  # with fewer, neighbours lead out of a cluster
@@ -23,19 +21,22 @@ FEWEST_A_CLUSTER = 50  # with fewer, neighbours lead out of a cluster
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class KMeansStart(AutoencoderMethod):
-    """A dense network's codes have several k-means optima of about one cost, so chance picks."""
+    """An autoencoder's codes have several k-means optima of about one cost, so chance picks."""
 
-    start_hops: NonNegativeInt | None = None  # 30 with the dense network; the authors take 0
+    start_hops: NonNegativeInt = 30  # the authors take 0
 
     def partition(self, run: Run, found: Representation) -> Groups:
-        plain, hops = super().partition(run, found), self.start_hops
-        if hops is None:
-            hops = DENSE_HOPS if isinstance(found.autoencoders[0], DenseAutoencoder) else 0
-        enough = FEWEST_A_CLUSTER * self.k
-        if not hops or len(run.distinct) < enough:
+        plain, enough = super().partition(run, found), FEWEST_A_CLUSTER * self.k
+        if not self.start_hops:
+            return plain
+        if len(run.distinct) < enough:
+            run.remark(f"Start: one k-means, as start_hops needs {enough:,} different samples.")
             return plain
         rows = run.distinct[some_of(len(run.distinct), max(MOST_CODES, enough))]
-        return steadied(plain, found.points, rows, hops, run.seed_for("k-means"))
+        best = steadied(plain, found.points, rows, self.start_hops, run.seed_for("k-means"))
+        taken = "first, as with start_hops=0" if best is plain else "second, which the authors lack"
+        run.remark(f"Start: of two k-means, the {taken}.")
+        return best
 
 
 def steadied(plain: Groups, codes: Tensor, rows: Tensor, hops: int, seed: int) -> Groups:

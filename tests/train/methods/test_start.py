@@ -34,20 +34,21 @@ def test_the_first_k_means_stays_if_it_parts_fewer_neighbours():
 
 
 @pytest.mark.parametrize(
-    ("method", "settings", "hops"),
+    ("method", "settings", "hops", "said"),
     [
-        ("sae", {}, [30]),
-        ("dcspc", {"convolution": False}, [30]),
-        ("dcspc", {}, []),
-        ("cae", {"start_hops": 5}, [5]),
-        ("dec", {"start_hops": 0}, []),
-        ("sae", {"k": 11}, []),
+        ("sae", {}, [30], "Start: of two k-means"),
+        ("dcspc", {}, [30], "Start: of two k-means"),
+        ("cae", {"start_hops": 5}, [5], "Start: of two k-means"),
+        ("dec", {"start_hops": 0}, [], None),
+        ("sae", {"k": 11}, [], "start_hops needs 550"),
     ],
 )
-def test_only_a_dense_network_with_enough_samples_departs_from_the_authors(
-    method, settings, hops, quick, images, monkeypatch
+def test_the_second_k_means_needs_hops_and_enough_samples(
+    method, settings, hops, said, quick, images, monkeypatch, capsys
 ):
     taken, real = [], start.Walks
     monkeypatch.setattr(start, "Walks", lambda codes, hops: taken.append(hops) or real(codes, hops))
-    quick(method, pretrain_epochs=1, epochs=0, **settings).fit(images)
+    quick(method, pretrain_epochs=1, epochs=0, verbose=True, **settings).fit(images)
     assert taken == hops
+    printed = capsys.readouterr().err
+    assert said in printed if said else "Start:" not in printed
