@@ -48,7 +48,8 @@ def train(
     epochs: Annotated[int | None, Option(help="Of fine-tuning.")] = None,
     pretrain_epochs: Annotated[int | None, Option(help="Of the stage before it.")] = None,
     others: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any other; repeatable.")
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any other setting. Give it once for each."),
     ] = None,
     seed: int = 0,
     device: options.Device = "auto",

@@ -52,5 +52,5 @@ def test_the_summary_names_the_weakest_clusters_by_their_present_ids(blobs):
 
 
 @pytest.mark.parametrize("sizes", [[5] * 2, [4] * 10, [2] * 3])
-def test_a_few_perfect_clusters_are_not_called_arbitrary(blobs, sizes):
-    assert "arbitrary" not in str(KMeans(len(sizes)).fit(blobs(sizes)[0]).quality_)
+def test_a_few_perfect_clusters_are_not_called_structureless(blobs, sizes):
+    assert "no cluster structure" not in str(KMeans(len(sizes)).fit(blobs(sizes)[0]).quality_)
