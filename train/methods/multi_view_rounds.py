@@ -86,8 +86,10 @@ class RoundsMethod(MultiViewMethod):
         stage = self._stage([*networks, *centroids], step, refresh, target=target, history=history)
         stage.steps, stage.settings["start"] = self.steps, float(torch.cat(starts).sum())
         run.train(stage)
-        self.after_rounds(run, labels_of(codes_of(networks, run), centroids), history)
-        return ending_at(centroids, found, run)
+        ended = ending_at(centroids, found, run)
+        last_codes = [one.codes[ended.members(view)[1]] for view, one in enumerate(ended.views)]
+        self.after_rounds(run, labels_of(last_codes, centroids), history)
+        return ended
 
     def later_epochs(self, run: Run) -> float:
         return self.epochs * self.steps * self.batch_size / len(run.data) * len(run.data.views)
