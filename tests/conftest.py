@@ -100,7 +100,8 @@ def quick(digits):
         "auto": {"pretrain_epochs": 2, "epochs": 2},
         "cmhhc": {"epochs": 1, "pretrain_epochs": 5},
         "sdcn": {"epochs": 30, "learning_rate": 3e-3},
-        "sgdmc": {"convolution": False, "pretrain_learning_rate": 3e-3},
+        # Its codes are whitened, which would blow up the noise in ten axes for three classes.
+        "sgdmc": {"convolution": False, "pretrain_learning_rate": 3e-3, "code_size": 4},
         "samgc": {"hidden_sizes": (64,)},
         "dualgr": {"hidden_sizes": (64,), "pretrain_epochs": 4},
         "mflvc": {"code_size": 32, "epochs": 20, "learning_rate": 3e-3},
