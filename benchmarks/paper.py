@@ -10,7 +10,7 @@ import paper_cells
 import paper_tables
 import torch
 from common import arguments, has_set, new_estimator, print_table
-from paper_cells import AUTHORS_START, CAUSES, DKM_RATES, SEEDS, STARTS, SWEEPS
+from paper_cells import AUTHORS_START, CAUSES, DKM_RATES, SAE_SCHEDULES, SEEDS, STARTS, SWEEPS
 
 FLAGS = {"all": "every set with five seeds, and the sweeps; the default with a GPU"}
 BESIDE_CLUSTPY = ("dec", "idec", "dcn", "dkm")
@@ -24,7 +24,7 @@ def parts(everything):
 
     return {
         "methods": (paper_cells.methods(everything), paper_tables.print_methods),
-        "causes": (cells_in(CAUSES), paper_tables.print_causes),
+        "causes": (cells_in(CAUSES, SAE_SCHEDULES), paper_tables.print_causes),
         "start": (cells_in(STARTS, AUTHORS_START, DKM_RATES), paper_tables.print_starts),
         "ablation": (paper_cells.ablation(everything), paper_tables.print_ablation),
         "sweeps": (cells_in(*SWEEPS.values()) if everything else [], paper_tables.print_sweeps),

@@ -104,6 +104,7 @@ DKM_RATES = {
     name: [Cell(row, name) for row in ("sae", "dkm", "dkm-learning_rate=0.001")]
     for name in SMALL_SETS
 }
+SAE_SCHEDULES = {row: [Cell(row, "mnist_test", 3)] for row in ("sae", "sae-pretrain_epochs=500")}
 _UNSTOPPED = "learning_rate=0.0001", "tolerance=0"
 CAUSES = {
     title: [Cell(dcspc_row(*settings, "start_hops=0"), "usps", 3)]

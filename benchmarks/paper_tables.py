@@ -6,6 +6,7 @@ from paper_cells import (
     AUTHORS_START,
     CAUSES,
     DKM_RATES,
+    SAE_SCHEDULES,
     STARTS,
     SWEEPS,
     SWITCHES,
@@ -75,6 +76,7 @@ def print_starts():
 
 def print_causes():
     print_cells(["dcspc, ACC / NMI", "usps"], CAUSES)
+    print_cells(["ACC / NMI", "mnist_test"], SAE_SCHEDULES)
 
 
 def print_sweeps():
