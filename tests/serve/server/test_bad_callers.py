@@ -42,7 +42,8 @@ def dial():
 
 @pytest.fixture(scope="module")
 def large_png(encode):
-    return encode(Image.new("RGB", (4000, 4000)), compress_level=1)
+    """Fully compressed, so that hundreds fit in one message with any build of zlib."""
+    return encode(Image.new("RGB", (4000, 4000)), compress_level=9)
 
 
 @pytest.fixture(scope="module")
