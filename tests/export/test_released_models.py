@@ -31,18 +31,19 @@ def of_every_kind(images, tiff):
     ]
 
 
-def inputs_for(name, images, tiff):
+def inputs_for(name, images, tiff, graph):
     features = images[:12].reshape(12, 64)
     return {
         "format-1-deep": of_every_kind(images, tiff),
         "format-2-vectors": features,
         "format-2-views": {"front": [*images[:11], None], "text": [None, *features[1:]]},
+        "format-3-graph": graph[0],
     }.get(name, images[:12])
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_a_released_model_answers_and_exports_as_it_did(name, images, tiff, tmp_path):
-    wanted, inputs = ANSWERS[name], inputs_for(name, images, tiff)
+def test_a_released_model_answers_and_exports_as_it_did(name, images, tiff, graph, tmp_path):
+    wanted, inputs = ANSWERS[name], inputs_for(name, images, tiff, graph)
     again = export_model(RELEASED / name, tmp_path / "again", inputs)
     assert (again.model_id, again.names[0]) == (wanted["model_id"], "first")
     assert name.startswith(f"format-{again.format_version}")

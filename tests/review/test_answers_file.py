@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -200,3 +201,23 @@ def test_a_file_of_format_1_opens_whole(tmp_path):
     assert review.estimate().audited == 5
     assert review.save().names[0] == "hint"
     assert [review.redo(), review.undo(), review.undo()] == ["answer", "answer", "split"]
+
+
+def test_a_released_file_with_every_action_opens_whole(images, tmp_path):
+    """Release 0.3.0 wrote it, and gave these results. It must never change."""
+    released = Path(__file__).parents[1] / "released"
+    model = shutil.copytree(released / "format-3-taught", tmp_path / "model")
+    shutil.copy(released / "format-1-every-action.answers", tmp_path / "model.answers")
+    review = Review(model, images[:120])
+    assert json.loads((released / "every-action.json").read_text()) == {
+        "answers": review.answers(),
+        "aside": review.aside(),
+        "names": [one.name for one in review.clusters()],
+        "audited": review.estimate().audited,
+        "labels": review.labels().cluster.tolist(),
+    }
+    assert review.redo() == "answer"
+    review.save()
+    assert Labeler(model).label(images[60:62]).name == ["unsaved", "undone"]
+    undone = set(iter(review.undo, None))
+    assert undone == {"answer", "aside", "name", "split", "merge", "rename", "examples"}
