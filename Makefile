@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := cli core export protos report review serve train
 # Stubs demand a protobuf at least as new as their generator's, so the oldest supported one is used.
-GRPCIO_TOOLS := grpcio-tools==1.71.2
+GRPCIO_TOOLS := grpcio-tools==1.75.1
 PROTOC := .venv/protoc/bin/python -m grpc_tools.protoc -I dcspc/protos=protos
 
 PAGE := review/app/page
@@ -58,12 +58,12 @@ build/stubs: protos/*.proto .venv/protoc/installed
 	$(BIN)/python -m pip install --quiet --upgrade pip
 	touch $@
 
-.venv/train-installed: .venv/created pyproject.toml constraints.txt
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[train]"
+.venv/train-installed: .venv/created pyproject.toml
+	$(BIN)/python -m pip install --quiet --editable ".[train]"
 	touch $@
 
 .venv/dev-installed: .venv/train-installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[train,ray]" --group dev
+	$(BIN)/python -m pip install --quiet --editable ".[train,ray]" --group dev
 	touch $@
 
 # The generator needs an older protobuf than onnx allows, so it has an environment of its own.

@@ -4,13 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
-
-In = TypeVar("In")
-Out = TypeVar("Out")
 
 
-def ordered_map(work: Callable[[In], Out], jobs: Iterable[In], threads: int) -> Iterator[Out]:
+def ordered_map[In, Out](
+    work: Callable[[In], Out], jobs: Iterable[In], threads: int
+) -> Iterator[Out]:
     """Like `Executor.map`, but reads only a few jobs ahead of the consumer."""
     jobs = iter(jobs)
     first = list(islice(jobs, 2))

@@ -5,7 +5,7 @@ import warnings
 
 from dcspc.protos import labeler_pb2 as dcspc_dot_protos_dot_labeler__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
+GRPC_GENERATED_VERSION = '1.75.1'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 

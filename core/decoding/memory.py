@@ -8,15 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import ParamSpec, TypeVar
 
 from ..errors import ImageError
 from ..machine import MEBIBYTE, usable_cores, usable_memory
 
 NEGLIGIBLE = MEBIBYTE // 2
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 Grant = Callable[[int], AbstractContextManager[object]]  # holds so many bytes, or raises
 
 _grant: ContextVar[Grant | None] = ContextVar("grant", default=None)
@@ -83,7 +80,9 @@ def granted_by(grant: Grant) -> Iterator[None]:
         _grant.reset(token)
 
 
-def one_image(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def one_image[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """For a function that decodes an image and returns something small. It frees the claim."""
 
     @wraps(function)

@@ -4,7 +4,7 @@ import json
 import zipfile
 from contextlib import suppress
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from ...core.files import replacing
 from ...core.model.model_folder import StrPath, run_folder
 from .catalogue import Catalogue
 from .forecast import Forecast
-
-Record = TypeVar("Record", Catalogue, Forecast)
 
 
 def store(model: StrPath, record: Catalogue | Forecast, origin: object) -> None:
@@ -27,7 +25,9 @@ def store(model: StrPath, record: Catalogue | Forecast, origin: object) -> None:
         np.savez(out, maker=_maker(origin), facts=np.frombuffer(facts, np.uint8), **arrays)
 
 
-def load(model: StrPath, kind: type[Record], origin: object) -> Record | None:
+def load[Record: (Catalogue, Forecast)](
+    model: StrPath, kind: type[Record], origin: object
+) -> Record | None:
     with (
         suppress(OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile),
         np.load(run_folder(model) / _file_of(kind)) as stored,

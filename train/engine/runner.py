@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -27,8 +27,6 @@ CHECKPOINT_EVERY_SECONDS = 5.0
 ESTIMATE_AFTER_SECONDS = 3.0
 
 log = logging.getLogger("dcspc")
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 @dataclass
@@ -122,7 +120,7 @@ class Run:
     def seed_for(self, *purpose: object) -> int:
         return seed_for(self.seed, *purpose)
 
-    def build(self, make: Callable[[], Network]) -> Network:
+    def build[Network: nn.Module](self, make: Callable[[], Network]) -> Network:
         return built(make, self.data.device, self.seed_for("weights"))
 
     def autocast(self) -> torch.autocast:
@@ -215,7 +213,9 @@ class Run:
         self.progress.say(f"Expected training time: about {duration(total)} in all.")
 
 
-def built(make: Callable[[], Network], device: torch.device, seed: int) -> Network:
+def built[Network: nn.Module](
+    make: Callable[[], Network], device: torch.device, seed: int
+) -> Network:
     """A freshly initialised network on the device. The caller's random state is left alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)

@@ -24,7 +24,7 @@ export function useCall<Name extends keyof Calls>(
   useLayoutEffect(() => {
     async function load() {
       job.isRunning = true;
-      for (let done = ""; done !== job.wanted; ) {
+      for (let done = ""; done !== job.wanted;) {
         done = job.wanted;
         const outcome = await call(name, job.given).then(
           (result) => ({ result }),
