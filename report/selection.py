@@ -119,7 +119,8 @@ def middles(points: list[tuple[int, int, float, float]]) -> list[tuple[int, floa
     groups, places = np.array([one[1] for one in points]), np.array([one[2:] for one in points])
     if len(shown := np.unique(groups).tolist()) > TITLED:
         return []
-    return [(one, *np.median(places[groups == one], 0).tolist()) for one in shown]
+    centres = {one: np.median(places[groups == one], 0).tolist() for one in shown}
+    return [(one, x, y) for one, (x, y) in centres.items()]
 
 
 def on_a_plane(codes: Codes) -> Codes | None:
@@ -130,4 +131,4 @@ def on_a_plane(codes: Codes) -> Codes | None:
     perplexity = min(30, (len(codes) - 1) / 3)
     tsne = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, random_state=0)
     points: Codes = tsne.fit_transform(codes)
-    return (points - points.min(0)) / (np.ptp(points, axis=0) + np.float32(1e-9))  # type: ignore[no-any-return]
+    return (points - points.min(0)) / (np.ptp(points, axis=0) + np.float32(1e-9))

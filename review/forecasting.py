@@ -48,7 +48,10 @@ def forecast_of(state: State, catalogue: Catalogue) -> Forecast:
         state.on_disk().revision,
         state.is_saved,
         state.groups,
-        ["" if given.get(one) else name for one, name in zip(numbers, state.names, strict=True)],
+        [
+            "" if given.get(int(one)) else name
+            for one, name in zip(numbers, state.names, strict=True)
+        ],
         *_ranked(outputs["cluster"], outputs["scores"], state.names),
         outputs["outlier_score"],
         follows_group,

@@ -22,6 +22,6 @@ def map_of(codes: Codes) -> Codes:
     around = laid_out[nearest_among(codes[sample], codes, NEIGHBOURS)]
     pulls = around - around[:, :1]
     pulls *= REACH / np.linalg.norm(pulls, axis=2, keepdims=True).clip(REACH)
-    points: Codes = around[:, 0] + pulls.mean(1) + random.normal(0, SCATTER, (len(codes), 2))
+    points = around[:, 0] + pulls.mean(1) + random.normal(0, SCATTER, (len(codes), 2))
     points[sample] = laid_out
-    return points.clip(0, 1).astype(np.float32)
+    return np.asarray(points.clip(0, 1), np.float32)

@@ -1,5 +1,7 @@
 """A vector as a small plot, so that like vectors look alike."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
@@ -11,7 +13,9 @@ INK, AXIS = "#2456c9", "#b9c0ca"
 
 def plot_of(vector: NDArray[np.float32], side: int) -> Image.Image:
     sizes, room = np.abs(vector[vector != 0].astype(np.float64)), 2 * side  # halved, to smooth it
-    values = np.arcsinh(vector / (LINEAR_UP_TO * np.median(sizes) if len(sizes) else 1))
+    values: NDArray[Any] = np.arcsinh(
+        vector / (LINEAR_UP_TO * np.median(sizes) if len(sizes) else 1)
+    )
     has_bars = len(values) <= MOST_BARS
     values = np.r_[values, 0]
     span = values if has_bars else values[:-1]

@@ -21,7 +21,7 @@ def chosen(
     views: Sequence[Codes],
     recipe: Recipe,
 ) -> Partition:
-    k = max(one.max() for one in proposals) + 1
+    k = int(max(one.max() for one in proposals) + 1)
     proposals = [one for one in proposals if one.max() + 1 == k]
     cut = np.median([1 - graph.sureness(one).mean() for one in proposals])
     # A network spreads its codes evenly. So either the graph cuts cleanly, or k-means knows best.

@@ -30,7 +30,7 @@ def k_means_labels(
     codes: NDArray[np.float32], count: int, seed: int, restarts: int
 ) -> NDArray[np.int64]:
     """Numbered without gaps. There are fewer than `count` if the codes are too few or repeat."""
-    return np.unique(_fit(codes, count, seed, restarts).labels_, return_inverse=True)[1]
+    return renumbered(_fit(codes, count, seed, restarts).labels_)
 
 
 def some_of(total: int, most: int = SAMPLE) -> NDArray[np.int64]:
@@ -44,7 +44,7 @@ def k_means_of_sample(
     """As `k_means_labels`, with the centroids placed among a bounded sample."""
     fitted = _fit(codes[some_of(len(codes), max(SAMPLE, 4 * count))], count, seed, restarts)
     with one_thread("openmp"):
-        return np.unique(fitted.predict(codes), return_inverse=True)[1]
+        return renumbered(fitted.predict(codes))
 
 
 def _fit(
@@ -69,3 +69,8 @@ def assign_leaving_none_empty(codes: Tensor, centroids: Tensor) -> Tensor:
             break
         centroids[sizes.argmin()] = codes[(codes - centroids[assigned]).norm(dim=1).argmax()]
     return assigned
+
+
+def renumbered(labels: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Number the groups from 0, with none empty."""
+    return np.unique(labels, return_inverse=True)[1]

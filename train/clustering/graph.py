@@ -70,7 +70,7 @@ class Graph:
     def votes(self, partition: Partition) -> NDArray[np.float64]:
         """(N, P): the share of each node's edges that lead into each part."""
         weights: NDArray[np.float64] = (self.edges @ _members(partition)).toarray()
-        return weights / weights.sum(1, keepdims=True)  # type: ignore[no-any-return]
+        return weights / weights.sum(1, keepdims=True)
 
     def sureness(self, partition: Partition) -> NDArray[np.float64]:
         """(N,) the share of each node's edges that stay in its own part."""

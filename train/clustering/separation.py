@@ -78,7 +78,7 @@ def _found_again(codes: Codes, clusters: Partition) -> list[NDArray[np.float64]]
 
     Both must beat chance: a square of noise is cut the same way twice, but through its neighbours.
     """
-    k, scores = clusters.max() + 1, []
+    k, scores = int(clusters.max()) + 1, []
     for seen, unseen in ((0, 1), (1, 0)):
         space = SteadyDirections(codes[seen::2])
         known, new, own = space(codes[seen::2]), space(codes[unseen::2]), clusters[unseen::2]

@@ -82,10 +82,10 @@ def sample_linkage(tree: Tree, leaves: Numbers, embeddings: Codes) -> Linkage:
         rows = np.flatnonzero(leaves == leaf)
         for part in np.array_split(rows, 1 + len(rows) // MOST_FOR_WARD) if len(rows) > 1 else []:
             joins += joins_of(hierarchy.ward(codes[part]), part)
-            joins += [(joins[-1][0], rows[0], part[0])] * int(part[0] != rows[0])
+            joins += [(joins[-1][0], int(rows[0]), int(part[0]))] * int(part[0] != rows[0])
     highest = 1.1 * max((height for height, _, _ in joins), default=0) or 1
     joins = [(height / highest, first, second) for height, first, second in joins]
-    firsts = dict(zip(*np.unique(leaves, return_index=True), strict=True))
+    firsts = dict(np.transpose(np.unique(leaves, return_index=True)).tolist())
     for height, pair in enumerate(tree.children, 1):
         if len(sides := [firsts[node] for node in pair if node in firsts]) == 2:
             joins.append((height, sides[0], sides[1]))
@@ -106,14 +106,14 @@ def _joins(codes: Codes, leaves: Numbers, owners: Numbers) -> Iterator[tuple[flo
     for cluster in np.unique(owners):
         own = np.flatnonzero(owners == cluster)
         for cost, first, second in merging.by_edges_and_scatter([t[own][:, own] for t in tables]):
-            yield cost / (1 + cost), own[first], own[second]
+            yield cost / (1 + cost), int(own[first]), int(own[second])
     _, firsts, places = np.unique(owners, return_index=True, return_inverse=True)
     members = indicators(places).astype("f8")
     joins = merging.by_edges_and_scatter(
         [(members.T @ one @ members).astype("f8") for one in tables]
     )
     for height, (_, first, second) in enumerate(joins, 2):
-        yield height, firsts[first], firsts[second]
+        yield height, int(firsts[first]), int(firsts[second])
 
 
 def _over(
@@ -124,7 +124,7 @@ def _over(
     sums = members.T @ np.nan_to_num(embeddings - usual)
     centres = (usual + sums / (members.T @ has).clip(1)).astype(np.float32)
     scatters = [
-        np.nansum(np.square(one)) / max(1, np.sum(~np.isnan(one[:, 0])))
+        np.nansum(np.square(one)) / np.sum(~np.isnan(one[:, 0])).clip(1)
         for one in views_in(embeddings - centres[leaves], view_sizes)
     ]
     temperatures = np.clip(TEMPERATURE * np.array(scatters, np.float32), 1e-3, None)

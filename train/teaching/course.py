@@ -170,7 +170,7 @@ class Course:
             means[group] = steady[rows].sum(0) / max(1, len(rows))
         nearness, rows = steady @ means.T, np.arange(len(steady))
         nearness[rows, guess.groups] = np.inf
-        targets = np.zeros_like(nearness)
+        targets: NDArray[np.float32] = np.zeros_like(nearness)
         for one, shares in enumerate(self.lesson.probabilities.T):
             siblings = np.flatnonzero(self.classes == one)
             targets[rows, siblings[nearness[:, siblings].argmax(1)]] = shares

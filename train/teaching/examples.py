@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..clustering.centroids import renumbered
 from ..clustering.graph import Codes, Graph, Partition
 from .learner import Lesson
 from .space import Guess, Rows, Space
@@ -25,7 +26,7 @@ def groups_by_examples(codes: Codes, found: Partition, rows: Rows, wanted: Parti
             if row not in rows and np.sum(groups == groups[row]) > 1:
                 groups[row] = group
                 break
-    return np.unique(groups, return_inverse=True)[1]
+    return renumbered(groups)
 
 
 def _spread(graph: Graph, seeds: Codes) -> Codes:
@@ -33,4 +34,4 @@ def _spread(graph: Graph, seeds: Codes) -> Codes:
     reached = seeds
     for _ in range(STEPS):
         reached = REACH * graph.averaged(reached) + seeds
-    return reached / (reached.sum(1, keepdims=True) + 1e-6)  # type: ignore[no-any-return]
+    return reached / (reached.sum(1, keepdims=True) + 1e-6)

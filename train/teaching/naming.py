@@ -36,7 +36,9 @@ def names_by_vote(
         is_lone = votes[group, best] == 1 and votes[group].sum() < PLENTY
         if not is_lone or (
             names[best] not in given
-            and _speaks_for_its_group(guess, group, rows[(groups == group) & (answers == best)])
+            and _speaks_for_its_group(
+                guess, int(group), rows[(groups == group) & (answers == best)]
+            )
         ):
             given[group] = names[best]
     return given

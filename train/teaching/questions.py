@@ -68,7 +68,7 @@ def _spread_over_groups(
     for group in np.flatnonzero(shares > had):
         rows = members[group][:: 1 + len(members[group]) // max(SPREAD_OVER, 2 * count)]
         codes = guess.space.steady[rows]
-        parts = k_means_labels(codes, shares[group], seed=0, restarts=1)
+        parts = k_means_labels(codes, int(shares[group]), seed=0, restarts=1)
         for part in np.setdiff1d(parts, parts[np.isin(rows, picked)]):
             own = codes[parts == part]
             found.append(int(rows[parts == part][(own @ own.mean(0)).argmax()]))
