@@ -53,6 +53,14 @@ def arguments(description, parts=(), seeds=(), flags=None):
     return found
 
 
+def cpu_session(model, threads):
+    import onnxruntime  # only after dcspc, which turns its telemetry off
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(model / "model.onnx", options, ["CPUExecutionProvider"])
+
+
 def use_store(name):
     """One apart from the user's, for this process and those that it starts."""
     os.environ["DCSPC_CACHE"] = str(WORK / "caches" / name)

@@ -6,13 +6,13 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-import onnxruntime
 from common import (
     DCSPC,
     TINY,
     WORK,
     arguments,
     as_pngs,
+    cpu_session,
     dcspc,
     load,
     measured,
@@ -42,9 +42,7 @@ def seconds(work, *given):
 
 def bare_share(model, paths, shape, batch_size):
     """One core's seconds for plain Pillow and onnxruntime, with nothing else to do."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model / "model.onnx", options, ["CPUExecutionProvider"])
+    session = cpu_session(model, 1)
     started = time.perf_counter()
     for start in range(0, len(paths), batch_size):
         images = (Image.open(path) for path in paths[start : start + batch_size])

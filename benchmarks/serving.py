@@ -13,12 +13,12 @@ from contextlib import ExitStack, contextmanager
 
 import grpc
 import numpy as np
-import onnxruntime
 from common import (
     HERE,
     TINY,
     WORK,
     arguments,
+    cpu_session,
     load,
     peer_python,
     print_table,
@@ -90,11 +90,7 @@ def bare_rate(model, pixels):
     """The best of: a batch for each core, and all cores on each batch."""
     rates = []
     for inner, size in ((1, 32), (1, 64), (usable_cores(), 256)):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = inner
-        session = onnxruntime.InferenceSession(
-            model / "model.onnx", options, ["CPUExecutionProvider"]
-        )
+        session = cpu_session(model, inner)
         batches = [{"images": pixels[:size]}] * (20_000 // size // CUT)
         with ThreadPoolExecutor(usable_cores() // inner) as pool:
             started = time.perf_counter()

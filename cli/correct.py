@@ -26,10 +26,11 @@ def correct(
 ) -> None:
     """Teach a model your corrections. Without DATA, they are of the last pile."""
     from ..core.model.model_folder import check_destination, run_folder
-    from ..core.model.training_table import TABLE
+    from ..core.model.training_table import TABLE, check_training_table
 
     folder = output or model
     check_destination(folder, replace or folder.resolve() == model.resolve())
+    check_training_table(folder)
     source = options.open_source(data, views, edges) if data or views or edges else None
     from ..review import Review
 

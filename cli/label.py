@@ -28,7 +28,12 @@ def label(
     sort_into: Annotated[
         Path | None, Option(help="Fill this new or empty folder with a sub-folder a cluster.")
     ] = None,
-    copy: Annotated[bool, Option("--copy", help="Sort copies instead of links.")] = False,
+    copy: Annotated[
+        bool, Option("--copy", help="Sort copies. Default: hard links, where the disk allows.")
+    ] = False,
+    symlink: Annotated[
+        bool, Option("--symlink", help="Sort symbolic links, which need the originals to stay.")
+    ] = False,
     min_confidence: Annotated[float, Option(help="Sort images below this into _doubtful.")] = 0.0,
     outlier_threshold: options.OutlierThreshold = None,
     value_range: options.ValueRange = None,
@@ -46,16 +51,21 @@ def label(
     tls_ca: options.TlsCa = None,
 ) -> None:
     """Label images, into a table or sorted folders."""
+    from ..serve.jobs.file_names import DOUBTFUL
     from ..serve.jobs.job import label_to_files, label_to_stream
-    from ..serve.jobs.sorting import DOUBTFUL, Sorter
+    from ..serve.jobs.sorting import Sorter
 
-    if (copy or min_confidence) and not sort_into:
-        raise InputError("--copy and --min-confidence are about sorting. Give --sort-into DIR too.")
+    if (copy or symlink or min_confidence) and not sort_into:
+        raise InputError(
+            "--copy, --symlink and --min-confidence are about sorting. Give --sort-into DIR too."
+        )
     if output == Path("-"):
         if sort_into:
             raise InputError("A job that sorts cannot write to a pipe. Give -o a file's name.")
         output = None
-    sorter = Sorter(sort_into, copy=copy, min_confidence=min_confidence) if sort_into else None
+    sorter = None
+    if sort_into:
+        sorter = Sorter(sort_into, copy=copy, symlink=symlink, min_confidence=min_confidence)
     source = options.open_source(data, views, edges)
     with options.open_model(
         model,
@@ -88,5 +98,7 @@ def label(
     if sorter:
         aside = f", and set {sorter.doubtful:,} aside in {DOUBTFUL}" if min_confidence else ""
         say(f"Sorted {sorter.sorted:,} {summary.noun} into {sort_into}{aside}.")
+        if symlink:
+            say("They are symbolic links, so keep the originals where they are.")
     if not summary.labelled:
         raise InputError("No image could be labelled. The error column gives each one's cause.")

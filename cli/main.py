@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ..core.errors import DcspcError
+from ..core.process import keep_pictures_in_one_block, quieten_decoders
 from .answers import answers
 from .correct import correct
 from .cut import cut
@@ -62,6 +63,8 @@ def _options(
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # failures are reported once, by dcspc
+    keep_pictures_in_one_block()
+    quieten_decoders()
     logging.getLogger("dcspc").handlers = [logging.StreamHandler()]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

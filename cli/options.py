@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from ..core.errors import InputError
+from ..core.wording import quoted
 
 if TYPE_CHECKING:
     from ..core.sources.source import Source
@@ -68,7 +68,7 @@ def say(text: object) -> None:
 
 
 def suggest_review(model: Path) -> None:
-    say(f"\nNext, name and check the clusters:\n  dcspc review {shlex.quote(str(model))}")
+    say(f"\nNext, name and check the clusters:\n  dcspc review {quoted(str(model))}")
 
 
 def stated(value_range: str | None, bands: str | None, frame: str | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..core.process import allow_many_open_files
 from . import options
 from .options import say
 
@@ -64,11 +65,7 @@ def serve(
     from ..serve import Limits, Server
     from ..serve.wire.access import read_token
 
-    if sys.platform == "linux":  # the usual 1,024 files would run out before the connections do
-        import resource
-
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    allow_many_open_files()
     log = logging.getLogger("dcspc")
     log.setLevel(logging.INFO)
     for handler in log.handlers:

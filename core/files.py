@@ -3,6 +3,8 @@
 import logging
 import os
 import shutil
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -11,6 +13,8 @@ from typing import BinaryIO
 
 from .errors import InputError
 from .locking import locked
+
+IN_USE_SECONDS = 3.0  # a virus scanner or a server has a file open only for a moment
 
 log = logging.getLogger("dcspc")
 
@@ -36,12 +40,53 @@ def replacing(
                 copy_access(place, partial)  # first, so that a private file is never open to others
                 yield out
                 out.flush()
-                os.fsync(out.fileno())
+                _sync(out.fileno())
             if before_swap:
                 before_swap(partial, place)
-            partial.replace(place)
+            rename(partial, place)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, `fsync` leaves the data in the drive's cache. Shares there have only that."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def rename(old: Path, new: Path) -> None:
+    """Put a file or folder in another's place. Windows refuses that while either is in use."""
+    deadline = time.monotonic() + IN_USE_SECONDS
+    while True:
+        try:
+            return os.replace(old, new)
+        except PermissionError as error:
+            if sys.platform != "win32":
+                raise
+            if time.monotonic() > deadline:
+                raise _in_use(new if new.exists() else old) from error
+            time.sleep(0.05)
+
+
+def check_not_in_use(path: Path) -> None:
+    """Refuse now a file that Excel or the like holds open, and that could not be replaced later."""
+    if sys.platform == "win32" and path.is_file():
+        try:
+            path.open("r+b").close()
+        except PermissionError as error:
+            raise _in_use(path) from error
+
+
+def _in_use(path: Path) -> InputError:
+    what = "has a file that is open" if path.is_dir() else "is read-only, or open"
+    return InputError(
+        f"{path} {what} in another program. Close it there, and run the same command again."
+    )
 
 
 def copy_access(old: Path, new: Path) -> None:
@@ -57,7 +102,7 @@ def copy_access(old: Path, new: Path) -> None:
 
 def move_aside(path: Path, reason: str, like: Path | None = None) -> None:
     """A link stays, and the file behind it moves."""
-    place = path.resolve()
+    check_not_in_use(place := path.resolve())  # or `move` would copy it, and then fail
     kept = unused_name(like or (place if path.is_symlink() else path))
     shutil.move(place, kept)
     log.warning("The old %s %s, so it is kept as %s.", path, reason, kept)
@@ -73,6 +118,7 @@ def check_output(path: Path, replace: bool, kind: str, is_ours: Callable[[Path],
     """An earlier output of the same kind may be replaced. Any other file needs `replace`."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file's name.")
+    check_not_in_use(path)
     if path.is_file() and path.stat().st_size and not (replace or is_ours(path)):
         raise InputError(
             f"{path} exists and is not {kind}. "

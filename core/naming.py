@@ -13,7 +13,7 @@ from .answers.renaming import record_naming
 from .errors import InputError
 from .model.manifest import Manifest
 from .model.model_folder import StrPath, changing, read_manifest, write_manifest
-from .model.training_table import follow_names
+from .model.training_table import check_training_table, follow_names
 
 LONGEST_NAME = 100
 
@@ -30,6 +30,7 @@ def name_clusters(model: StrPath, names: Mapping[int, str] | StrPath) -> Manifes
     model_id = read_manifest(model).model_id
     if not isinstance(names, Mapping):
         names = _read_names(Path(names), model_id)
+    check_training_table(model)
     with changing(model):
         if (manifest := read_manifest(model)).model_id != model_id:
             raise InputError(

@@ -24,7 +24,7 @@ def check_export(
     old = read_manifest(model)
     if not count or manifest.precision == old.precision == "fp32":
         return
-    source = for_model(source, read_spreading(model, old), warns=False)
+    source = for_model(source, read_spreading(model, old), strict=False)
     rows = sorted(answered_rows(source, book_of(file, old)))
     if not rows and manifest.precision != "fp32":
         raise ModelError(
@@ -65,7 +65,7 @@ def _names_by(
         return {}
     graphs, intake = [Graph(files[view.graph]) for view in manifest.views], manifest.intake(stated)
     size, found, places = 1 if manifest.one_image_a_call else intake.batch_size, {}, iter(rows)
-    for chunk in source.subset(rows).chunks(4 * size):
+    for chunk in source.subset(rows).batches(4 * size):
         prepared, errors = intake.prepare_all(chunk.items)
         each = [one.run(prepared.view(view), size) for view, one in enumerate(graphs)]
         clusters = fuse(each, prepared.present)["cluster"]

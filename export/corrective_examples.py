@@ -28,7 +28,7 @@ def keep_as_answers(examples: dict[int, str], source: Source, folder: Path) -> b
         if not (book.marks or set(names) & set(examples.values())):
             return False
         old = load_model(folder)
-        seen = seen_by(old, for_model(source, old.spreading, warns=False), sorted(examples))
+        seen = seen_by(old, for_model(source, old.spreading, strict=False), sorted(examples))
     except (InputError, ModelError):  # the old model cannot read the new data
         return False
     marks = [Mark(one.picture, examples[row]) for row, one in seen.items()]

@@ -18,7 +18,14 @@ from ..core.model.manifest import (
     id_of_model,
     oldest_format_for,
 )
-from ..core.model.model_folder import StrPath, changing, check_destination, write_model
+from ..core.model.model_folder import (
+    StrPath,
+    changing,
+    check_destination,
+    read_file,
+    read_manifest,
+    write_model,
+)
 from ..core.model.spreading_file import SPREADING, spreading_bytes
 from ..core.model.tree import TREE
 from ..core.progress import Progress
@@ -76,9 +83,11 @@ def build_model(
     if isinstance(model, str | os.PathLike):
         if images is None:
             raise InputError("A model folder holds no images to check the export on. Give some.")
-        trained = load_model(model)
+        trained, old = load_model(model), read_manifest(model)
+        weights = [read_file(model, old, view.weights) for view in old.views]  # the id follows them
     else:
         trained, samples = fit_of(model).model, fit_of(model).checks
+        weights = list(map(weights_bytes, trained.views))
     if images is not None:
         samples = _samples_of(images, trained, precision)
     fewest = min(map(len, samples))
@@ -98,7 +107,7 @@ def build_model(
             heads[view.name] = name = f"head{suffix}.onnx"
             files[name] = head
         files[stored.centroids] = centroids_bytes(view.head)
-        files[stored.weights] = weights_bytes(view)
+        files[stored.weights] = weights[index]
         one_image_a_call |= scales_by_batch
     if trained.spreading:
         files[SPREADING] = spreading_bytes(trained.spreading)

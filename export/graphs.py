@@ -5,6 +5,7 @@ import copy
 import onnx
 from torch import Tensor, nn
 
+from ..core.model.encoder_digest import HEAD_PREFIX, NEW_HEAD_PREFIX
 from ..core.model.stored_encoder import FEATURES
 from ..train.networks.frozen_graph import PixelsToFeatures, frozen_graph
 from ..train.networks.head import Head
@@ -31,7 +32,7 @@ class _InputsToCodes(nn.Module):
 
 def whole_graph(view: ViewModel, half: bool = False) -> bytes:
     """With `half`, the encoder is in fp16. A frozen one's features stay an output, the last."""
-    return _joined(_encoder_graph(view, half), _head_graph(view), "head/")
+    return _joined(_encoder_graph(view, half), _head_graph(view), HEAD_PREFIX)
 
 
 def with_other_head(content: bytes, head: Head) -> bytes:
@@ -50,7 +51,7 @@ def with_other_head(content: bytes, head: Head) -> bytes:
         for at in reversed(range(len(parts))):
             if not wanted(parts[at]):
                 del parts[at]
-    return _joined(model, head_graph(head, None), "reviewed/")
+    return _joined(model, head_graph(head, None), NEW_HEAD_PREFIX)
 
 
 def nodes_before(output: str, graph: onnx.GraphProto) -> list[onnx.NodeProto]:

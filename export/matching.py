@@ -83,7 +83,7 @@ def _both_labels(fit: Fit, old: TrainedModel, images: Data) -> tuple[np.ndarray,
         return fit.clusters[rows], old.head_outputs(codes, fit.roster.present)["cluster"]
     rows = rows[spread(len(rows), BATCHES * intake.batch_size)]
     try:
-        source = for_model(open_data(images), old.spreading, warns=False)
+        source = for_model(open_data(images), old.spreading, strict=False)
     except InputError as error:
         raise ModelError(f"It cannot label the new data. {error}") from error
     items, names = source.take(rows.tolist()), fit.model.intake.names

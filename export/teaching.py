@@ -39,7 +39,7 @@ def answered_rows(source: Source, book: Book) -> dict[int, Mark]:
     if not (answers := {one.picture.content: one for one in book.answers()}):
         return {}
     parts = ordered_map(
-        lambda one: list(map(content_key, one.items)), source.chunks(64), usable_cores()
+        lambda one: list(map(content_key, one.items)), source.batches(64), usable_cores()
     )
     keys = [key for part in parts for key in part]
     if missing := len(answers.keys() - set(keys)):
@@ -61,7 +61,7 @@ class Seen(NamedTuple):
 def seen_by(model: TrainedModel, source: Source, rows: list[int]) -> dict[int, Seen]:
     """For the readable ones of ascending `rows`."""
     intake, found, places = model.intake, {}, iter(rows)
-    for chunk in source.subset(rows).chunks(4 * intake.batch_size):
+    for chunk in source.subset(rows).batches(4 * intake.batch_size):
         prepared, errors = intake.prepare_all(chunk.items)
         outputs, pixels = outputs_of(model, prepared), pixel_keys(prepared)
         for at, (error, row) in enumerate(zip(errors, places, strict=False)):

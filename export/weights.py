@@ -1,12 +1,15 @@
 """The torch side of a model folder: what `export` needs to run again."""
 
 import io
+from contextlib import suppress
+from importlib import metadata
 from typing import Any
 
 import numpy as np
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
+from ..core.errors import ModelError
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, read_file, read_manifest
 from ..core.model.spreading_file import read_spreading
@@ -15,11 +18,13 @@ from ..train.networks.head import Head
 from ..train.networks.kinds import encoder_from, head_from
 from ..train.networks.view_model import TrainedModel, ViewModel
 
-HEAD = "head."  # before its tensors' names
+HEAD, ENCODER, SCALING = "head.", "encoder.", "scaling."  # before their tensors' names
 
 
 def weights_bytes(view: ViewModel) -> bytes:
-    return save({name: value.cpu().contiguous() for name, value in view.state_dict().items()})
+    weights = {ENCODER + name: one for name, one in view.encoder.stored_weights().items()}
+    weights |= view.head.state_dict(prefix=HEAD) | view.scaling.state_dict(prefix=SCALING)
+    return save({name: one.cpu().contiguous() for name, one in weights.items()})
 
 
 def centroids_bytes(head: Head) -> bytes:
@@ -55,18 +60,34 @@ def _head(config: dict[str, Any], tensors: dict[str, Tensor], prefix: str) -> He
     return head
 
 
+def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {n.removeprefix(prefix): one for n, one in tensors.items() if n.startswith(prefix)}
+
+
+def check_loadable(folder: StrPath) -> None:
+    """Refuse a model whose encoder the installed libraries cannot rebuild. A damaged one passes."""
+    with suppress(ModelError):
+        networks = [view.encoder.get("network", {}) for view in read_manifest(folder).views]
+        if any(map(_may_have_changed, filter(None, networks))):
+            load_model(folder)
+
+
+def _may_have_changed(network: dict[str, Any]) -> bool:
+    is_same = network.get("transformers_version") == metadata.version("transformers")
+    return not is_same or network.get("model_type") == "timm_wrapper"
+
+
 def load_model(folder: StrPath) -> TrainedModel:
     """Rebuild the torch modules from a model folder, with no network access."""
     manifest = read_manifest(folder)
     views = []
     for stored in manifest.views:
+        tensors = load(read_file(folder, manifest, stored.weights))
+        encoder = encoder_from(stored.encoder, _under(ENCODER, tensors))
         view = ViewModel(
-            stored.name,
-            stored.preparation,
-            encoder_from(stored.encoder),
-            head_from(stored.head),
+            stored.name, stored.preparation, encoder, _head(stored.head, tensors, HEAD)
         )
-        view.load_state_dict(load(read_file(folder, manifest, stored.weights)))
+        view.scaling.load_state_dict(_under(SCALING, tensors))
         views.append(view)
     return TrainedModel(
         views=views,

@@ -20,7 +20,7 @@ from ..core.model.model_folder import (
     write_model,
 )
 from ..core.model.training_record import TrainingRecord, write_record
-from ..core.model.training_table import write_training_table
+from ..core.model.training_table import check_training_table, write_training_table
 from ..core.model.unfinished import marked_unfinished, was_left_by
 from ..core.progress import Progress
 from ..core.sources.reader import Data, open_data
@@ -38,6 +38,7 @@ from .exporter import build_model, check_precision
 from .matching import Matching, match_clusters
 from .teaching import Teaching
 from .trial import check_exportable
+from .weights import check_loadable
 
 log = logging.getLogger("dcspc")
 
@@ -73,6 +74,8 @@ def train_model(
     )
     replace = replace or was_left_by(command, folder)
     check_destination(folder, replace)
+    check_training_table(folder)
+    check_loadable(folder)  # the old model, whose names are to carry over
     check_exportable(estimator, precision)
     examples = _examples(estimator, source)
     are_answers = replace and bool(examples) and keep_as_answers(examples, source, folder)
@@ -84,12 +87,13 @@ def train_model(
         set_for_now(estimator, "verbose", verbose or estimator.verbose),
     ):
         fit = estimator.fit(source).fit_
-    spread = for_model(source, fit.model.spreading, warns=False)
+    spread = for_model(source, fit.model.spreading, strict=False)
     drawn = spread.subset(fit.roster.rows)
     drawn.opened_as = source.opened_as  # for the report's commands
     report = in_run_folder(folder, "report.html")
     with changing(folder):
         check_destination(folder, replace)  # another command may have been quicker
+        check_training_table(folder)
         matching = _carry_names_over(fit, folder, source, progress)
         teaching = Teaching(fit, spread, AnswersFile(folder), examples, progress)
         manifest, files = build_model(

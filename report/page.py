@@ -78,13 +78,14 @@ def write_report(
     sides = {row: SIDE_ON_THE_MAP for row, _ in on_map} | dict.fromkeys(in_strips, SIDE)
     on_branches = select_for_branches(outline, {row for row, _ in on_map}) if outline else []
     sides = {row: SIDE_ON_THE_MAP for rows in on_branches for row in rows} | sides
-    items = source.take(shown := sorted(sides))
+    some = source.subset(shown := sorted(sides))
     with ThreadPoolExecutor(1) as beside:  # t-SNE leaves a core idle
-        making = beside.submit(thumbnails, items, [sides[row] for row in shown], intake)
-        points = lay_out_map(labels, on_map)
+        laying_out = beside.submit(lay_out_map, labels, on_map)
+        made = thumbnails(some.each(), [sides[row] for row in shown], intake)
+    points = laying_out.result()
     pictures = {
         row: [picture, path_shown(item, labels.id[row]), _caption(labels, row)]
-        for row, item, picture in zip(shown, items, making.result(), strict=True)
+        for row, item, picture in zip(shown, some.each(), made, strict=True)
     }
     unreadable = [row for row, error in enumerate(labels.error) if error]
 

@@ -1,7 +1,6 @@
 """Paths and commands to copy from the page. It gets shared, so the home folder is written ~."""
 
 import os
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from ..core.ids import path_of, spelt
 from ..core.model.model_folder import StrPath
 from ..core.sources.graph_source import NodeSource
 from ..core.sources.source import Source
+from ..core.wording import quoted
 
 MOST_PATHS = 6  # of DATA, in a command
 
@@ -42,4 +42,4 @@ def _short(path: StrPath) -> str:
 
 def _quoted(path: StrPath) -> str:
     short = _short(path)
-    return f"~/{shlex.quote(short[2:])}" if short.startswith("~/") else shlex.quote(short)
+    return f"~/{quoted(short[2:])}" if short.startswith("~/") else quoted(short)

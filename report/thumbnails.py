@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from PIL import Image
 
@@ -17,7 +17,7 @@ SIDE, SIDE_ON_THE_MAP = 256, 96
 TOTAL_BYTES = 11_000_000
 
 
-def thumbnails(items: Sequence[Item | Sample], sides: list[int], intake: Intake) -> list[str]:
+def thumbnails(items: Iterable[Item | Sample], sides: list[int], intake: Intake) -> list[str]:
     """Each gets its share of the size, by its side."""
     a_pixel = TOTAL_BYTES * 3 / 4 / max(1, sum(sides))  # base64 adds a third
 

@@ -50,7 +50,7 @@ def near_firsts(pile: Pile, manifest: Manifest, codes: Codes) -> list[int]:
     if not others and view.preparation.kind == "image" and view.encoder["kind"] != "pretrained":
         random, parts = np.random.default_rng(0), []
         sketch = random.standard_normal((np.prod(view.preparation.shape), SKETCH_SIZE), np.float32)
-        for chunk in pile.source.chunks(4 * pile.intake.batch_size):
+        for chunk in pile.source.batches(4 * pile.intake.batch_size):
             pixels = pile.intake.prepare_all(chunk.items)[0].views[0]
             parts.append(pixels.reshape(len(pixels), -1) @ sketch)
         rows, places = np.unique(pile.row_of, return_index=True)

@@ -145,7 +145,7 @@ def _entries(
 
     entries: list[_Entry | str] = []
     with progress.task("Reading the pile", len(source)) as task:
-        for part in ordered_map(work, source.chunks(labeler.batch_size), labeler.threads):
+        for part in ordered_map(work, source.batches(labeler.batch_size), labeler.threads):
             entries += part
             task.advance(len(part))
     own = {one.stamp: one for one in entries if not isinstance(one, str)}

@@ -24,8 +24,8 @@ def write_table(state: State, labels: Labels, path: Path, inputs: list[Path]) ->
         tables.write([_exported(state, labels)], out, form)
 
 
-def sort_into(state: State, labels: Labels, folder: Path, copy: bool) -> int:
-    sorter, pile = Sorter(folder, copy=copy), state.pile
+def sort_into(state: State, labels: Labels, sorter: Sorter) -> int:
+    pile = state.pile
     parts, manifest = [_exported(state, labels)], saving.described(state.manifest, state)
     with (
         sorter.claimed(),

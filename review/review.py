@@ -25,7 +25,7 @@ from ..core.progress import Progress
 from ..core.sources.folder_source import folder_names_in
 from ..core.sources.reader import Data, open_data
 from ..export.weights import load_heads
-from ..serve import Labeler
+from ..serve import Labeler, Sorter
 from ..train.teaching.questions import questions
 from . import lists, regrouping, results, saving, splitting
 from .board.board import Board
@@ -200,7 +200,7 @@ class Review:
     def map(self) -> NDArray[np.float32]:
         """A place from 0 to 1 for each row of `labels()`, as (N, 2). NaN if it cannot be read."""
         points = map_of(self._state.subject.space.steady[: len(self._pile)])
-        return np.r_[points, np.full_like(points[:1], np.nan)][self._pile.row_of]  # type: ignore[no-any-return]
+        return np.r_[points, np.full_like(points[:1], np.nan)][self._pile.row_of]
 
     def tree(self) -> Branching | None:
         """The top of the model's tree, if it has one: the clusters, and some finer branches."""
@@ -219,9 +219,16 @@ class Review:
         """As `dcspc label` would after a save, but those set aside have no label."""
         results.write_table(self._state, self.labels(), Path(path).expanduser(), self._tables)
 
-    def sort_into(self, folder: StrPath, *, copy: bool = False) -> int:
-        """A new or empty one, by class, less those set aside. Returns how many it has got."""
-        return results.sort_into(self._state, self.labels(), Path(folder).expanduser(), copy)
+    def sort_into(self, folder: StrPath, *, copy: bool = False, symlink: bool = False) -> int:
+        """Sort the pile by class, less those set aside, and return how many were sorted.
+
+        Args:
+            folder: A new or empty one. It gets hard links, or copies where there can be none.
+            copy: Make copies in any case.
+            symlink: Make symbolic links, which break when the originals are moved or deleted.
+        """
+        sorter = Sorter(Path(folder).expanduser(), copy=copy, symlink=symlink)
+        return results.sort_into(self._state, self.labels(), sorter)
 
     def estimate(self) -> Estimate | None:
         return estimate_of(self._now().book)

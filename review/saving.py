@@ -11,7 +11,7 @@ from ..core.errors import ModelError
 from ..core.model.fusion import Arrays
 from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, changing, check_destination, write_model
-from ..core.model.training_table import write_training_table
+from ..core.model.training_table import check_training_table, write_training_table
 from ..export.answer_checks import check_answers
 from ..export.checking import check_head
 from ..export.head_swap import with_heads
@@ -26,6 +26,7 @@ def save(state: State, folder: StrPath, replace: bool, inputs: list[Path]) -> Ma
     """`inputs` are tables that were read, which must not be written over."""
     is_own = Path(folder).resolve() == Path(state.model).resolve()
     check_destination(folder, replace or is_own)
+    check_training_table(folder)
     with changing(state.model):
         old = state.on_disk()
         state.refresh()

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from hypothesis import settings
@@ -208,7 +209,11 @@ def expected(labeler, images):
 def encode():
     def to_bytes(picture, form="PNG", **options):
         image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
-        image.save(file := io.BytesIO(), form, **options)
+        file = io.BytesIO()
+        if form == "HEIF":  # dcspc must read it without Pillow's help
+            pillow_heif.from_pillow(image).save(file, **options)
+        else:
+            image.save(file, form, **options)
         return file.getvalue()
 
     return to_bytes

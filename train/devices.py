@@ -1,6 +1,9 @@
 """Where training runs, and in which precision."""
 
+import os
+import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, Literal
 
@@ -11,6 +14,8 @@ from ..core.errors import DeviceError, first_line
 from ..core.machine import usable_cores
 
 DeviceName = Literal["auto", "cpu", "cuda"]
+
+PARALLEL_FROM = 2**16  # elements
 
 
 def choose_device(wanted: DeviceName) -> tuple[torch.device, str]:
@@ -26,6 +31,10 @@ def choose_device(wanted: DeviceName) -> tuple[torch.device, str]:
             "your driver, or use --device cpu."
         )
     return torch.device("cpu"), problem
+
+
+def apple_gpu() -> torch.device | None:
+    return torch.device("mps") if torch.backends.mps.is_available() else None
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -57,6 +66,36 @@ def computing() -> Iterator[None]:
             restore.enter_context(threadpool_limits(cores, "blas"))
             torch.set_num_threads(cores)
         yield
+
+
+@contextmanager
+def sharing_cores() -> Iterator[None]:
+    """Have torch's threads sleep between operations, and not spin on cores that others need.
+
+    GNU OpenMP reads its settings before a program may have imported dcspc. But by its manual, it
+    also stops spinning where it has more threads than cores. So an idle team is kept beside.
+    """
+    if sys.platform != "linux" or torch.get_num_threads() == 1:
+        yield
+        return
+    with thread_with_team(len(os.sched_getaffinity(0)) + 1):
+        yield
+
+
+@contextmanager
+def thread_with_team(size: int) -> Iterator[ThreadPoolExecutor]:
+    """Give a thread in which torch's operations use so many threads."""
+    usual = torch.get_num_threads()
+
+    def start() -> None:
+        torch.get_num_threads()  # a thread's first call would put the process's number back
+        torch.set_num_threads(size)
+        torch.ones(PARALLEL_FROM)  # which starts the team
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(start).result()
+        torch.set_num_threads(usual)  # for threads that start later
+        yield thread
 
 
 @contextmanager

@@ -164,8 +164,11 @@ class AnswersFile:
             if not os.path.lexists(self.path):  # it names the user's files
                 self.path.touch()
                 copy_access(self._model / MANIFEST, self.path)
-            with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as file:
+            with closing(
+                sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
+            ) as file:
                 file.execute("PRAGMA synchronous = EXTRA")
+                file.execute("PRAGMA fullfsync = ON")  # on macOS, nothing less reaches the disk
                 yield file
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(

@@ -40,7 +40,15 @@ def as_array(values: Any) -> NDArray[Any]:
 
 def as_rows(array: NDArray[Any]) -> NDArray[Any]:
     """Feature vectors as they are, (N, D), and images as (N, H, W, C)."""
-    return array if array.ndim == 2 and array.dtype.kind in "biuf" else as_batch(array)
+    is_numeric = array.dtype.kind in "biuf"
+    if is_numeric and is_one_vector(array.shape[1:]) and not isinstance(array, BandsLast):
+        return array.reshape(len(array), max(array.shape[1:]))
+    return array if array.ndim == 2 and is_numeric else as_batch(array)
+
+
+def is_one_vector(shape: tuple[int, ...]) -> bool:
+    """Say whether it has just one long axis, as pooling and batches of one leave an embedding."""
+    return sum(size != 1 for size in shape) == 1
 
 
 def as_batch(images: NDArray[Any]) -> NDArray[Any]:

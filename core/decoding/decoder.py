@@ -1,40 +1,26 @@
 """An image file, a PIL image or an array becomes an upright picture."""
 
 import io
-import logging
 import os
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
-import pillow_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageFile, ImageSequence, UnidentifiedImageError
 
 from ..errors import ImageError, first_line
+from . import cut_jpeg, formats
 from .arrays import as_array, as_image
 from .frames import choices_for, reduced
+from .jpeg_xl import read_jpeg_xl
 from .memory import claim, claim_values
 from .raster import MAX_PIXELS, Picture, Raster, check_size, turned
 from .salvage import can_be_salvaged, without_metadata
 
-PILLOWS_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "AVIF", "HEIF", "PPM")
 ANIMATED_FORMATS = ("PNG", "WEBP", "GIF", "AVIF")
-TIFF_HEADERS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
-pillow_heif.register_heif_opener()
-Image.init()
-if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit would refuse real photographs
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-# In one block, a large picture is mapped by itself, and so its memory is truly freed after it.
-Image.core.set_block_size(2**30)  # type: ignore[attr-defined]
-# Pillow's parser of EXIF warns of damage that makes no difference to the picture.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
-logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # failures are raised as well
-
-Encoded = bytes | str | os.PathLike[str]
+_TOO_LARGE = (Image.DecompressionBombError, Image.DecompressionBombWarning)
 
 _UPRIGHT_BY: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -66,7 +52,7 @@ class Decoder:
             return Raster(values, "bare")
         try:
             if isinstance(item, bytes | str | os.PathLike):
-                with _opened(item) as stream:
+                with formats.opened(item) as stream:
                     return self._read(stream)
             if isinstance(item, Image.Image):
                 _claim_for(item)
@@ -74,7 +60,7 @@ class Decoder:
                 return _upright(item, _orientation(item))
         except ImageError:
             raise
-        except Image.DecompressionBombError:
+        except _TOO_LARGE:
             raise ImageError(f"larger than the limit of {self.max_pixels:,} pixels") from None
         except UnidentifiedImageError:
             raise ImageError("not an image in a known format") from None
@@ -85,18 +71,22 @@ class Decoder:
         raise ImageError(f"a {type(item).__name__} is not an array, a path, bytes or a PIL image")
 
     def _read(self, stream: IO[bytes]) -> Picture:
-        if not (header := stream.read(8)):
+        if not (header := stream.read(formats.HEADER_BYTES)):
             raise ImageError("empty file")
         stream.seek(0)
-        if header.startswith(TIFF_HEADERS):
+        if header.startswith(formats.TIFF_HEADERS):
             from .tiff import read_tiff
 
             first_page = self.as_released and not self.frame
             picture = read_tiff(stream, self.max_pixels, self.frame, first_page)
             return _upright(picture, 1) if isinstance(picture, Image.Image) else picture
+        if header.startswith(formats.JPEG_XL_HEADERS):
+            return _picture_of(read_jpeg_xl(stream, self.max_pixels))
+        if header.startswith(formats.JPEG_HEADER) and (cut := cut_jpeg.completed(stream)):
+            return self._read_with_pillow(io.BytesIO(cut[0]), cut[1], is_cut=True)
         try:
             return self._read_with_pillow(stream)
-        except (ImageError, Image.DecompressionBombError):
+        except (ImageError, *_TOO_LARGE):
             raise
         except Exception:
             if not can_be_salvaged(header):
@@ -105,8 +95,10 @@ class Decoder:
             bare, exif = without_metadata(stream.read())
             return self._read_with_pillow(io.BytesIO(bare), exif)
 
-    def _read_with_pillow(self, stream: IO[bytes], exif: bytes | None = None) -> Picture:
-        image = Image.open(stream, formats=PILLOWS_FORMATS)
+    def _read_with_pillow(
+        self, stream: IO[bytes], exif: bytes | None = None, is_cut: bool = False
+    ) -> Picture:
+        image = formats.open_with_pillow(stream)
         check_size(*image.size, self.max_pixels)
         if exif:
             image.info["exif"] = exif
@@ -121,8 +113,14 @@ class Decoder:
         if image.format == "PNG" and image.tile[0].args in self._deep_modes:
             claim_values(image.width * image.height, len(image.getbands()), 2)
             return _deep_png(image, stream)
+        if image.format == "JPEG2000" and image.mode in ("L", "LA", "I;16", "RGB", "RGBA"):
+            claim_values(image.width * image.height, len(image.getbands()), 4)
+            return _jpeg_2000(stream)
         _claim_for(image, held)
         image.load()
+        if is_cut:
+            stream.seek(0)
+            cut_jpeg.mend(image, stream.read())
         return _upright(image, _orientation(image) if image.info else None)
 
     @property
@@ -147,37 +145,6 @@ def _claim_for(image: Image.Image, besides: int = 0) -> None:
     claim(bytes_a_pixel * image.width * image.height + besides)
 
 
-def looks_like_image(path: str) -> bool:
-    """Whether a file's header is that of an image, whatever its name."""
-    try:
-        true_extension(path)
-    except Image.DecompressionBombError:
-        return True
-    except Exception:
-        return False
-    return True
-
-
-def true_extension(path: str | os.PathLike[str]) -> str:
-    """The usual extension of the format that an image file really has."""
-    with _opened(path) as stream:
-        header = stream.read(4)
-        for start, extension in (
-            (TIFF_HEADERS, ".tiff"),
-            (b"\x89PNG", ".png"),
-            (b"\xff\xd8\xff", ".jpg"),
-        ):
-            if header.startswith(start):
-                return extension
-        name = str(Image.open(stream, formats=PILLOWS_FORMATS).format).lower()
-    return ".heic" if name == "heif" else f".{name}"
-
-
-def _opened(file: Encoded) -> IO[bytes]:
-    """Decoders get only a stream, so a path and its bytes cannot be read in two ways."""
-    return io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb")
-
-
 def file_of_unread_tiff(image: Any) -> str | None:
     """Pillow misreads several kinds of TIFF, so one that is only opened is read from its file."""
     is_unread = image.format == "TIFF" and image.tile and image.tell() == 0
@@ -199,7 +166,8 @@ def _upright(image: Image.Image, orientation: object) -> Picture:
             deep = deep.astype(np.uint16)
         return Raster(deep, "picture")
     if orientation in _UPRIGHT_BY:
-        image = image.transpose(_UPRIGHT_BY[orientation])
+        form, image = image.format, image.transpose(_UPRIGHT_BY[orientation])
+        image.format = form
     if image.has_transparency_data:
         return image.convert("RGBA")
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
@@ -221,3 +189,24 @@ def _deep_png(image: ImageFile.ImageFile, stream: IO[bytes]) -> Raster:
     if image.mode == "RGB":
         return Raster(values[..., :3], "picture")
     return Raster(values[..., :-1], "picture", values[..., -1])
+
+
+def _jpeg_2000(stream: IO[bytes]) -> Picture:
+    """Pillow would keep only the high bits of deep colours."""
+    import imagecodecs
+
+    stream.seek(0)
+    return _picture_of(imagecodecs.jpeg2k_decode(stream.read(), planar=False, numthreads=1))
+
+
+def _picture_of(values: NDArray[Any]) -> Picture:
+    """Interpret a codec's output: grey or RGB with any alpha last, or else bands."""
+    values = as_image(values) if values.ndim == 3 and values.shape[2] > 4 else np.atleast_3d(values)
+    if (count := values.shape[2]) > 4:
+        return Raster(values, "bands")
+    if values.dtype == np.uint8:
+        return _upright(Image.fromarray(values[..., 0] if count == 1 else values), None)
+    has_alpha = count in (2, 4)
+    return Raster(
+        values[..., : count - has_alpha], "picture", values[..., -1] if has_alpha else None
+    )

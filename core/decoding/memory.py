@@ -9,10 +9,12 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from contextvars import ContextVar
 from functools import cache, wraps
 
+from ..allocator import release_free_blocks
 from ..errors import ImageError
 from ..machine import MEBIBYTE, usable_cores, usable_memory
 
 NEGLIGIBLE = MEBIBYTE // 2
+WORTH_RELEASING = 64 * MEBIBYTE
 
 Grant = Callable[[int], AbstractContextManager[object]]  # holds so many bytes, or raises
 
@@ -104,6 +106,8 @@ def claim(size: int) -> None:
     if size > NEGLIGIBLE and (claims := _claims.get()) is not None and not claims:
         claims.append(held := ExitStack())
         held.enter_context((_grant.get() or process_budget().grant)(size))
+        if size > WORTH_RELEASING and not _grant.get():  # or each thread's heap keeps its blocks
+            held.callback(release_free_blocks)
 
 
 def claim_values(pixels: int, bands: int, value_bytes: int, frames: int = 1) -> None:

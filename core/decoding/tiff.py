@@ -1,6 +1,5 @@
 """TIFF files in all their forms: which axes are bands or frames, and what the samples mean."""
 
-import logging
 from math import prod
 from typing import IO, Any
 
@@ -11,6 +10,7 @@ from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from ..errors import ImageError
+from .formats import past_pillows_limit
 from .frames import AS_BANDS, Axis, choices_for, reduced
 from .memory import claim_values
 from .raster import Picture, Raster, check_size, turned
@@ -31,8 +31,6 @@ _READ = (
     PHOTOMETRIC.YCBCR,
     PHOTOMETRIC.CIELAB,
 )
-
-logging.getLogger("tifffile").addHandler(logging.NullHandler())  # failures are raised as well
 
 Part = Any  # a page or a series of pages: both have axes, shape, keyframe and asarray
 
@@ -209,8 +207,11 @@ def _is_left_to_pillow(page: Part) -> bool:
 def _through_pillow(stream: IO[bytes], page: Part, max_pixels: int) -> Image.Image:
     check_size(page.imagewidth, page.imagelength, max_pixels)
     claim_values(page.imagewidth * page.imagelength, 4, 1)
-    stream.seek(0)
-    image = Image.open(stream, formats=["TIFF"])
-    image.seek(page.index)
-    image.load()  # which also turns it upright
-    return image.copy()
+
+    def load() -> Image.Image:
+        image = Image.open(stream, formats=["TIFF"])
+        image.seek(page.index)
+        image.load()  # which also turns it upright
+        return image.copy()
+
+    return past_pillows_limit(load)

@@ -15,8 +15,18 @@ MOST_STUCK = 0.05  # of the pixels: enough for a dead column in a small image
 FLATTENS = 9  # spans away, a value leaves the others a tenth of the range
 SMOOTH = 0.9  # neighbours in noise differ by 1.13 deviations
 SPECKS = 0.001  # of the pixels may be stuck in clumps
+MOST_MISSING = 0.5  # of a band's pixels
 
 Values = NDArray[np.float64]
+
+
+def without_nan(image: NDArray[Any]) -> NDArray[Any]:
+    """Give NaN, the usual mark for "no data" among floats, its band's lowest value."""
+    if image.dtype.kind != "f" or not (is_missing := np.isnan(image)).any():
+        return image
+    if is_missing.mean((0, 1)).max() > MOST_MISSING:
+        raise ImageError("holds NaN in over half of its pixels")
+    return np.where(is_missing, np.nanmin(image, (0, 1)), image)
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class Extremes:
         planes = np.ascontiguousarray(image.transpose(2, 0, 1))
         low, high = planes.min((1, 2)).astype(np.float64), planes.max((1, 2)).astype(np.float64)
         if not np.isfinite(high - low).all():
-            raise ImageError("holds NaN or infinite values")
+            raise ImageError("holds infinite values")
         for band in _with_gaps(planes[:, ::step, ::step], low, high):
             planes = planes.copy() if np.shares_memory(planes, image) else planes
             low[band], high[band] = _fill_marks(planes[band], low[band], high[band])

@@ -1,8 +1,8 @@
 """The one way that an image becomes network input, in training, labelling and serving."""
 
+import io
 from collections.abc import Mapping, Sequence
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ..decoding.arrays import Ready
-from ..decoding.decoder import Encoded
+from ..decoding.formats import Encoded, past_pillows_limit
 from ..decoding.memory import one_image
 from ..decoding.raster import MAX_PIXELS, as_raster
 from ..errors import ImageError, InputError, first_line
@@ -162,16 +162,18 @@ class Preparation(BaseModel):
                 errors[row] = f"cannot be prepared: {first_line(error)}"
         return pixels, errors
 
-    def save(self, item: Item, stem: Path) -> None:
-        """In a file that gets the same label."""
+    def as_file(self, item: Item) -> tuple[bytes, str]:
+        """Give the content and the extension of a file that gets the same label."""
+        file = io.BytesIO()
         if self.how.takes_pictures and "uint8" not in self.how.levels:
-            self.picture(item).save(f"{stem}.png")
-            return
+            self.picture(item).save(file, "PNG")
+            return file.getvalue(), ".png"
         import tifffile
 
         values = as_raster(self.how.decoder()(item)).values
         layout: dict[str, Any] = {"planarconfig": "contig"} if values.shape[2] > 1 else {}
-        tifffile.imwrite(f"{stem}.tiff", values, photometric="minisblack", **layout)
+        tifffile.imwrite(file, values, photometric="minisblack", **layout)
+        return file.getvalue(), ".tiff"
 
     def _is_ready(self, values: NDArray[Any], shape: tuple[int, ...]) -> bool:
         if values.dtype != np.uint8 or shape != self.shape:
@@ -182,7 +184,8 @@ class Preparation(BaseModel):
         )
 
     def _resized(self, image: Image.Image, box: tuple[int, int, int, int] | None) -> Image.Image:
-        image = image.crop(box) if box else image
+        if box:
+            image = past_pillows_limit(partial(image.crop, box))
         if image.size == (size := (self.width, self.height)):
             return image
         resize = ImageOps.fit if self.crop else Image.Image.resize

@@ -20,11 +20,17 @@ MOSTLY, NEARLY_ALL = 0.5, 0.98
 OVERSHOOT = 0.05  # of the range: resizing and rounding leave values a little outside it
 HIGHLIGHTS = 0.05  # of the pixels may lie far outside a usual range
 GIVE_RANGE = "give the values of black and white (--value-range LOW,HIGH or value_range=)"
+DIM = 16  # 8-bit values that end here are a mask's classes, or counts
 NO_FLOATS = f"holds floats, and the model was not trained on floats: {GIVE_RANGE}"
 
 
 def is_16_bit(values: NDArray[Any]) -> bool:
     return values.dtype.kind == "u" and values.itemsize == 2
+
+
+def is_of_unknown_depth(values: NDArray[Any], peak: float) -> bool:
+    """Say whether 16-bit values could be a sensor's 10 to 15 bits, and not widened 8-bit ones."""
+    return bool(0 < peak < 2**15 and np.any(values % 257) and np.any(values % 256))
 
 
 def family_of(values: NDArray[Any]) -> Family:

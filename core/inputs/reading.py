@@ -11,11 +11,26 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from ..decoding.decoder import Decoder
+from ..decoding.formats import LOSSY_FORMATS
 from ..decoding.frames import PATTERN, checked_frame
-from ..decoding.raster import MAX_PIXELS, Raster, as_raster
+from ..decoding.raster import MAX_PIXELS, Picture, Raster, as_raster
 from ..errors import ImageError, InputError
-from .levels import GIVE_RANGE, NO_FLOATS, Family, Levels, ValueRange, family_of, is_16_bit
+from ..stored import added_later
+from .extremes import Extremes, without_nan
+from .levels import (
+    DIM,
+    GIVE_RANGE,
+    NO_FLOATS,
+    Family,
+    Levels,
+    ValueRange,
+    family_of,
+    is_16_bit,
+    is_of_unknown_depth,
+    written,
+)
 from .released_reading import Released
+from .transparency import Background, flattened
 
 Pixels = NDArray[np.uint8]
 Bands = str | int | Iterable[int]  # numbers from 1, or text such as "4,3,2" or "1-8,12"
@@ -52,6 +67,8 @@ class Reading(BaseModel):
     band_count: PositiveInt | None = None  # of an input; None for grey and colour pictures
     bands: tuple[PositiveInt, ...] | None = None  # those chosen, counted from 1
     frame: str | None = Field(default=None, pattern=PATTERN)
+    background: Background | None = added_later(None)  # for transparent pictures
+    refused_peak: int = added_later(0)  # an 8-bit picture that is no brighter is on another scale
 
     # Never stored.
     stated_levels: Levels | None = Field(default=None, exclude=True)
@@ -73,11 +90,10 @@ class Reading(BaseModel):
         """Whether 8-bit images stay as they are, given the peak of the dimmest."""
         if self.bands or self.stated_levels:
             return False
-        if not self.levels:
-            return True
         if "uint8" in self.levels or self._are_by_band:
             return False
-        return all(brightest() > one.ranges[0][1] for one in self._narrow)
+        least = max([self.refused_peak, *(one.ranges[0][1] for one in self._narrow)])
+        return not least or bool(brightest() > least)
 
     def decoder(self, side: int | None = None, max_pixels: int = MAX_PIXELS) -> Decoder:
         return Decoder(side, max_pixels, self.frame, bool(self.released and not self.bands))
@@ -90,11 +106,11 @@ class Reading(BaseModel):
         if (
             isinstance(picture, Image.Image)
             and self.takes_pictures
-            and self.leaves_alone(lambda: as_raster(picture).values.max())
+            and self.leaves_alone(lambda: self._peak_of(picture))
         ):
-            return _without_transparency(picture)
+            return flattened(picture, self.background, is_grey)
         raster = self.chosen(as_raster(picture), is_grey)
-        pixels, alpha = self._scaled(raster)
+        pixels, alpha = self._scaled(raster, could_be_mask(picture))
         if alpha is not None and not self.takes_pictures:  # it marks where there is no data
             pixels, alpha = pixels * (alpha[..., None] > 0), None
         if pixels.shape[2] not in (1, 3):
@@ -104,10 +120,20 @@ class Reading(BaseModel):
             return image
         planes = [*image.convert("RGB").split(), Image.fromarray(alpha)]
         clear = Image.merge("RGBa" if raster.is_premultiplied else "RGBA", planes)
-        return _without_transparency(clear.convert("RGBA"))
+        return flattened(clear.convert("RGBA"), self.background, is_grey)
+
+    def _peak_of(self, picture: Image.Image) -> float:
+        """Give the brightest colour value. Where that could change nothing, it counts as 255."""
+        if not (self._narrow or could_be_mask(picture)):
+            return 255
+        return int(np.reshape(picture.getextrema(), (-1, 2))[:3].max()) or 255
 
     def chosen(self, raster: Raster, is_grey: bool = False) -> Raster:
-        """With just the bands that the model takes."""
+        """With just the bands that the model takes, and no NaN."""
+        raster = self._with_chosen_bands(raster, is_grey)
+        return replace(raster, values=without_nan(raster.values))
+
+    def _with_chosen_bands(self, raster: Raster, is_grey: bool) -> Raster:
         if raster.values.dtype == np.bool_:
             raster = replace(raster, values=raster.values * np.uint8(255))
         if self.takes_pictures:
@@ -128,13 +154,18 @@ class Reading(BaseModel):
             return raster
         return replace(raster, values=raster.values[..., np.array(self.bands) - 1])
 
-    def _scaled(self, raster: Raster) -> tuple[Pixels, Pixels | None]:
+    def _scaled(self, raster: Raster, may_be_mask: bool) -> tuple[Pixels, Pixels | None]:
         pixels, alpha = raster.values, raster.alpha
         if levels := self._checked_levels(pixels):
             pixels = levels.scale(
                 pixels.astype(np.float32)
                 if self.released and levels is not self.stated_levels
                 else pixels
+            )
+        elif may_be_mask and pixels.min() < (peak := pixels.max()) <= self.refused_peak:
+            raise ImageError(
+                f"values run over {written(pixels.min(), peak)}, and 0..255 would leave it nearly "
+                f"flat: {GIVE_RANGE}"
             )
         if raster.is_negative:
             pixels = 255 - pixels
@@ -156,6 +187,8 @@ class Reading(BaseModel):
             return self.released.levels_for(values)
         else:
             levels = self.levels.get(family_of(values)) or self._for_another_type(values)
+            if self._is_for_masks(levels) and values.dtype == np.uint8 and values.max() > DIM:
+                return None
         if levels:
             levels.check(values)
         return levels
@@ -172,7 +205,19 @@ class Reading(BaseModel):
             return stored[0]
         if values.dtype.kind == "f":
             raise ImageError(NO_FLOATS)
-        return ASSUMED_16_BIT if is_16_bit(values) else ASSUMED_8_BIT
+        if not is_16_bit(values):
+            return ASSUMED_8_BIT
+        seen = Extremes.of(values)
+        if is_of_unknown_depth(values, high := seen.high.max()):
+            raise ImageError(
+                f"16-bit values run over {written(seen.low.min(), high)}, and the model was "
+                f"trained on none like them: {GIVE_RANGE}"
+            )
+        return ASSUMED_16_BIT
+
+    def _is_for_masks(self, levels: Levels | None) -> bool:
+        """Some tools save a mask as 0 and 1, and others as 0 and 255."""
+        return bool(self.takes_pictures and levels and levels.ranges == ((0, 1),))
 
     @property
     def _are_by_band(self) -> bool:
@@ -214,16 +259,11 @@ def _not_a_picture(raster: Raster) -> ImageError:
     )
 
 
-def _without_transparency(image: Image.Image) -> Image.Image:
-    """Lay the picture on white, or on black if all that shows of it is white."""
-    if image.mode != "RGBA":
-        return image
-    alpha = image.getchannel("A")
-    brightness = np.array(image.convert("L").histogram(alpha))
-    is_white = brightness @ np.arange(256) > 230 * brightness.sum()
-    backdrop = Image.new("RGB", image.size, "black" if is_white else "white")
-    backdrop.paste(image, mask=alpha)
-    return backdrop
+def could_be_mask(picture: Picture) -> bool:
+    """Say whether low values could be a mask's. In a JPEG, they are a photograph of the dark."""
+    if isinstance(picture, Raster):
+        return picture.alpha is None
+    return picture.mode != "RGBA" and picture.format not in LOSSY_FORMATS
 
 
 def _checked_bands(bands: Bands | None) -> tuple[int, ...] | None:

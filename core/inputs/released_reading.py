@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from ..decoding.raster import Raster
 from ..errors import ImageError
 from .extremes import Extremes
-from .levels import GIVE_RANGE, NO_FLOATS, USUAL_RANGES, Levels, ValueRange, is_16_bit, written
+from .levels import (
+    GIVE_RANGE,
+    NO_FLOATS,
+    USUAL_RANGES,
+    Levels,
+    ValueRange,
+    is_16_bit,
+    written,
+)
 
 OVERSHOOT = 0.02  # of the range
 FLAT = 8 * 257  # eight levels of 255 leave a label to chance
@@ -59,7 +67,7 @@ class Released:
     def _of(self, image: NDArray[Any]) -> ValueRange:
         low, high = float(image.min()), float(image.max())
         if not np.isfinite([low, high]).all():
-            raise ImageError("holds NaN or infinite values")
+            raise ImageError("holds infinite values")
         if self.value_range is None and image.dtype.kind == "f":
             raise ImageError(NO_FLOATS)
         black, white = self.value_range or (0, 255)

@@ -1,5 +1,6 @@
 """Spreads the nodes' features along their edges. Training, labelling and serving all use this."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .edge_profiles import Measured, matched
 from .graphs import Edges, GraphPreparation
 from .images import Items
 from .vectors import VectorPreparation, Vectors
@@ -20,6 +22,8 @@ HUB_FROM, HUB_DAMPING = 40, 0.75  # a neighbour counts for (1 + its edges / 40) 
 IDLE_SHARE = 0.3  # of a set's weight stays with a node that has no edge in it
 
 BLOCK_VALUES = 2**21  # of the features, that are scaled at one time
+
+log = logging.getLogger("dcspc")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +65,23 @@ class Spreading:
         how = self.preparation
         own, errors = self.projection(blocks, how.features)
         is_read = np.array([not error for error in errors], bool)
-        sets = [adjacency(edges.get(name), is_read) for name in how.used_edges]
+        given = {n: adjacency(one, is_read) for n, one in edges.items() if n in how.needed_edges}
+        if how.profiles and len(own):
+            names = matched({n: Measured.of(one, own) for n, one in given.items()}, how.profiles)
+            given = {names[name]: one for name, one in given.items()}
+            say_how_matched(names, "what they link")
+        how.check_complete(given, len(own))
+        sets = [given[n] if n in given else adjacency(None, is_read) for n in how.used_edges]
         rows = spread(own, sets, list(how.used_edges.values()), how.hops)
         rows[~is_read] = np.nan
         return rows, errors
+
+
+def say_how_matched(names: Mapping[str, str], evidence: str) -> None:
+    if moves := [f"{given} is its {own}" for given, own in names.items() if given != own]:
+        log.warning(
+            "The edges are not in the model's order. By %s, %s.", evidence, ", and ".join(moves)
+        )
 
 
 def adjacency(edges: Edges | None, is_read: NDArray[np.bool_]) -> "csr_array":

@@ -1,10 +1,10 @@
 """Feature vectors as input. They are only checked here: their scaling is part of the graph."""
 
+import io
 import os
 from collections import Counter
 from collections.abc import Sequence
 from numbers import Number
-from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ..decoding.arrays import as_array
+from ..decoding.arrays import BandsLast, as_array, is_one_vector
 from ..errors import ImageError, InputError, first_line
 from ..stored import added_later
 from .images import Items
@@ -103,8 +103,9 @@ class VectorPreparation(BaseModel):
     def picture(self, item: object, side: int | None = None) -> Image.Image:
         return plot_of(self.prepare(item), side or 128)
 
-    def save(self, item: object, stem: Path) -> None:
-        np.save(f"{stem}.npy", self._in_order(as_array(item), item))
+    def as_file(self, item: object) -> tuple[bytes, str]:
+        np.save(file := io.BytesIO(), self._in_order(np.atleast_1d(as_array(item).squeeze()), item))
+        return file.getvalue(), ".npy"
 
     def _in_order(self, values: NDArray[Any], origin: object) -> NDArray[Any]:
         """By name, where both the model and the input have names."""
@@ -121,7 +122,8 @@ def is_vector(item: object) -> bool:
         return os.fspath(item).lower().endswith(".npy")
     if isinstance(item, list | tuple):
         return bool(item) and isinstance(item[0], Number)
-    return getattr(item, "ndim", None) == 1
+    shape = tuple(getattr(item, "shape", ()))
+    return len(shape) == 1 or (is_one_vector(shape) and not isinstance(item, BandsLast))
 
 
 def vector_of(item: object) -> Vectors:
@@ -134,7 +136,7 @@ def vector_of(item: object) -> Vectors:
         if isinstance(item, str | os.PathLike):
             vector = np.atleast_1d(np.load(item, mmap_mode="r").squeeze())
         else:
-            vector = as_array(item)
+            vector = np.atleast_1d(as_array(item).squeeze())
             if vector.dtype == object:  # a DataFrame's row, where its columns differ in type
                 vector = vector.astype(np.float64)
     except (OSError, EOFError, TypeError, ValueError, AttributeError) as error:

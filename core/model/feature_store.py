@@ -93,7 +93,9 @@ class FeatureStore:
             return
         try:
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)  # features describe pictures
-            with closing(sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None)) as store:
+            with closing(
+                sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
+            ) as store:
                 store.executescript(_BEGIN)
                 transaction(store)
                 while store.execute(_SIZE).fetchone()[0] > self.limit:

@@ -14,11 +14,12 @@ from ..inputs.intake import AnyPreparation, Intake
 from ..inputs.reading import NOTHING_STATED, Stated
 from ..stored import added_later
 
-FORMAT_VERSION = 3  # the newest that this release reads. Add a field with `added_later`.
+FORMAT_VERSION = 4  # the newest that this release reads. Add a field with `added_later`.
 
 USUAL_OUTLIERS = "usual_outliers"  # among the settings: the share to expect of new images
 
 _SINCE_FORMAT_3 = {"reading", "trim", "columns"}  # of a preparation
+_SINCE_FORMAT_4 = {"background", "refused_peak", "profiles"}  # of that, or of its `reading`
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]  # never a path out of the folder
 Precision = Literal["fp32", "fp16", "int8"]
@@ -124,8 +125,11 @@ def oldest_format_for(views: list[View], files: Iterable[str]) -> int:
     """So that an older release goes on reading all that it can serve."""
     own = {name for one in views for name in (one.graph, one.centroids, one.weights)}
     is_plain = all(view.head["kernel"] in ("student", "softmax") for view in views)
-    added = any(view.preparation.model_dump().keys() & _SINCE_FORMAT_3 for view in views)
-    if set(files) - own or not is_plain or added:
+    preparations = [view.preparation.model_dump() for view in views]
+    fields = {name for one in preparations for name in (*one, *one.get("reading", ()))}
+    if fields & _SINCE_FORMAT_4:
+        return 4
+    if set(files) - own or not is_plain or fields & _SINCE_FORMAT_3:
         return 3
     return 1 if [view.preparation.kind for view in views] == ["image"] else 2
 

@@ -5,15 +5,15 @@ import glob
 import json
 import logging
 import os
+import secrets
 import shutil
 import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from ..errors import ModelError
-from ..files import copy_access, replacing, unused_name
+from ..files import copy_access, rename, replacing, unused_name
 from ..locking import locked
 from .manifest import Manifest, checksum
 
@@ -100,13 +100,17 @@ def write_model(
     """With `keep_names`, those of the old model that the new one lacks are put in a file."""
     path = Path(folder).resolve()
     with changing(folder):
-        _clear_up_after_killed_runs(path)
+        _clear_up(path)
         check_destination(folder, replace)
-        with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
-            _stage(Path(scratch, "new"), path, {**files, MANIFEST: manifest.to_bytes()})
+        # On Windows, what is made in a folder of `tempfile`'s stays closed to other users.
+        (scratch := path.with_name(f".{path.name}.{secrets.token_hex(4)}")).mkdir()
+        try:
+            _stage(scratch / "new", path, {**files, MANIFEST: manifest.to_bytes()})
             if keep_names and (path / MANIFEST).exists():
                 _keep_lost_names(Path(os.path.abspath(folder)), read_manifest(path), manifest)
-            _swap_in(Path(scratch), path)
+            _swap_in(scratch, path)
+        finally:
+            _clear_up(path)
 
 
 def _stage(staged: Path, path: Path, files: Mapping[str, bytes]) -> None:
@@ -141,17 +145,14 @@ def _keep_lost_names(folder: Path, old: Manifest, new: Manifest) -> None:
 def _swap_in(scratch: Path, path: Path) -> None:
     staged = scratch / "new"
     if not path.exists():
-        staged.rename(path)
+        rename(staged, path)
     elif not _exchange(staged, path):
-        retired = path.rename(scratch / "old")
-        try:
-            staged.rename(path)
-        except BaseException:
-            retired.rename(path)
-            raise
+        rename(path, scratch / "old")  # if the next fails, `_clear_up` brings it back
+        rename(staged, path)
 
 
-def _clear_up_after_killed_runs(path: Path) -> None:
+def _clear_up(path: Path) -> None:
+    """Remove this write's scratch folder, and any that a killed one has left."""
     for scratch in path.parent.glob(f".{glob.escape(path.name)}.{'[a-z0-9_]' * 8}"):
         with suppress(OSError):
             if set(os.listdir(scratch)) <= {"new", "old"}:

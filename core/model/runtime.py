@@ -12,6 +12,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from .. import telemetry
 from ..errors import DeviceError, InputError, ModelError, first_line
 from ..inputs.intake import AnyPreparation
 from .manifest import Precision
@@ -33,6 +34,9 @@ SMALL_IMAGE_PIXELS = 64 * 64
 
 _NO_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate")
 _cuda_turn = threading.Semaphore(CUDA_CALLS)  # for all models, which share the GPU
+
+if telemetry.is_off(telemetry.ONNXRUNTIME):
+    onnxruntime.disable_telemetry_events()
 
 
 class CudaUnusableError(Exception):
@@ -57,7 +61,7 @@ class Runtime:
     ) -> None:
         if device not in ("auto", "cpu", "cuda"):
             raise InputError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
-        self._preparation, self._one_image_a_call = preparation, one_image_a_call
+        self._preparation, self.one_image_a_call = preparation, one_image_a_call
         self.precision, self.reason, self.remedy = precision, "as asked", ""
         if device != "cpu":
             try:
@@ -91,7 +95,7 @@ class Runtime:
     def run(
         self, inputs: NDArray[Any], outputs: list[str], singly: bool = False
     ) -> dict[str, NDArray[Any]]:
-        size = 1 if singly or self._one_image_a_call else self.batch_size
+        size = 1 if singly or self.one_image_a_call else self.batch_size
         parts = [
             self._call(inputs[at : at + size], outputs) for at in range(0, len(inputs) or 1, size)
         ]

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..files import replacing
+from ..errors import InputError
+from ..files import check_not_in_use, replacing
 from . import tables
 from .fusion import Arrays
 from .labels import LabelMaker
@@ -54,11 +55,16 @@ def write_training_table(
     return run / TABLE
 
 
+def check_training_table(model: StrPath) -> None:
+    """Refuse before a model is changed, if its table could not follow."""
+    check_not_in_use(run_folder(model) / TABLE)
+
+
 def follow_names(model: StrPath, manifest: Manifest) -> None:
     """Only if the table is still just what dcspc wrote for this model."""
     run = run_folder(model)
     if (record := _read_record(run)) and record.model_id == manifest.model_id:
-        with suppress(OSError):  # the model has its names all the same
+        with suppress(OSError, InputError):  # the model has its names all the same
             if record.written == checksum((run / TABLE).read_bytes()):
                 write_training_table(model, manifest, record.outputs, record.ids, record.errors)
 

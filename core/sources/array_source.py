@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from ..decoding.arrays import as_batch, as_rows, with_band_axis
+from ..decoding.arrays import BandsLast, as_batch, as_rows, is_one_vector, with_band_axis
 from ..errors import InputError, first_line
 from .source import Chunk, Index, MemorySource, Source, identity_of, row_ids
 
@@ -23,12 +23,13 @@ class ArraySource(Source):
         self._name = name or (self._only_input() if _is_archive(path) else "")
         with self._stream() as stream:
             self._shape, self._fortran_order, self._dtype = _read_header(stream)
-        if self._name == "features" and len(self._shape) != 2:
+        if self._name == "features" and not (
+            len(self._shape) == 2 or is_one_vector(self._shape[1:])
+        ):
             raise InputError(f"`features` in {path} has shape {self._shape}. Save it as (N, D).")
-        check = as_batch if self._name == "images" else as_rows
         self._band_axis = self._stated_band_axis()
         # Refuse odd forms now.
-        check(self._as_stated(np.broadcast_to(np.zeros((), self._dtype), self._shape)))
+        as_rows(self._as_stated(np.broadcast_to(np.zeros((), self._dtype), self._shape)))
         if not prod(self._shape):
             raise InputError(f"{path} holds no images: its shape is {self._shape}.")
 
@@ -79,7 +80,9 @@ class ArraySource(Source):
         return self.beside("band_axis").tolist() if is_stated else None
 
     def _as_stated(self, images: NDArray[Any]) -> NDArray[Any]:
-        return images if self._band_axis is None else with_band_axis(images, self._band_axis)
+        if self._band_axis is not None:
+            return with_band_axis(images, self._band_axis)
+        return as_batch(images).view(BandsLast) if self._name == "images" else images
 
     def _only_input(self) -> str:
         candidates = [name for name in self._names if name not in ("labels", "band_axis")]

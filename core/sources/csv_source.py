@@ -1,7 +1,6 @@
 """A CSV file of features, as a table with numbers where it has numbers."""
 
 import re
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,41 +10,59 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from ..errors import InputError, first_line
-from ..spreadsheets.cell_numbers import as_numbers, is_missing, is_number
+from ..spreadsheets.cell_numbers import as_numbers
 from ..spreadsheets.column_roles import stays_text
 from ..spreadsheets.csv_layout import Layout
-from ..spreadsheets.sheets import read_text, split_lines, start_of
+from ..spreadsheets.other_rows import Mask, other_rows
+from ..spreadsheets.sheets import name_passed_over, read_text, split_lines, start_of
 from .table_source import TableSource, from_arrow
 
 LARGEST_BYTES = 2**30
-_TOTAL = r"^(?i)(grand )?(totals?|sum|summe|gesamt|average|mean):?$"
-_SUMMARY = rf"{_TOTAL}|^(?i)(median|min|max|sd|std|stdev|count):?$"
 
 
 def from_csv(path: Path) -> TableSource:
     text = read_text(path, LARGEST_BYTES, "Save it as Parquet.")
     layout = Layout.of(start_of(text), path)
-    cells = _cells(text.split("\n", layout.first_line - 1)[-1], layout, path)
+    cells = _cells(text.split("\n", layout.first_line - 1)[-1].rstrip("\n") + "\n", layout, path)
     headings = layout.names or [f"column {at + 1}" for at in range(len(cells))]
     headings = headings + [""] * (len(cells) - len(headings))
-    rows = _rows_of_samples(cells, headings)
-    names, columns = [], []
-    for at, (heading, column) in enumerate(zip(headings, cells, strict=True)):
-        column = column.filter(rows)
-        is_filled = pc.any(pc.not_equal(column, "")).as_py()
-        if is_filled and at and not heading:
-            raise InputError(f"{path}: column {at + 1} has no heading. Name it, or remove it.")
-        if is_filled or (heading and layout.names):
-            names.append(" ".join(heading.split()))
-            columns.append(column)
-    if not columns or not len(columns[0]):
+    names = [" ".join(heading.split()) for heading in headings]
+
+    def numbers_in(rows: Mask) -> dict[int, Any]:
+        columns = _typed([one.filter(rows) for one in cells], names, layout, path)
+        return {at: np.asarray(one) for at, one in columns.items() if one.type == pa.float64()}
+
+    others, rows = other_rows(cells, headings, numbers_in), np.ones(len(cells[0]), bool)
+    rows[list(others)] = False
+    if not rows.any():
         raise InputError(f"{path} has no rows. Give a table with one row a sample.")
-    candidates = {
-        name: one for name, one in zip(names, columns, strict=True) if not stays_text(name, one)
-    }
-    numbers = as_numbers(candidates, layout.separator in ", ", path)
-    table = pa.table([numbers.get(*one) for one in zip(names, columns, strict=True)], names)
+    columns = _typed([one.filter(rows) for one in cells], names, layout, path)
+    name_passed_over(path, layout.titles | _by_line(others, cells, layout))
+    table = pa.table(list(columns.values()), [names[at] for at in columns])
     return from_arrow(table, path, layout.names is not None)
+
+
+def _typed(cells: list[Any], names: list[str], layout: Layout, path: Path) -> dict[int, Any]:
+    """The columns that are named or filled, by place, as numbers where they hold numbers."""
+    columns = {}
+    for at, (name, column) in enumerate(zip(names, cells, strict=True)):
+        is_filled = pc.any(pc.not_equal(column, "")).as_py()
+        if is_filled and at and not name:
+            raise InputError(f"{path}: column {at + 1} has no heading. Name it, or remove it.")
+        if is_filled or (name and layout.names):
+            columns[at] = column
+    candidates = {names[at]: one for at, one in columns.items() if not stays_text(names[at], one)}
+    numbers = as_numbers(candidates, layout.separator in ", ", path)
+    return {at: numbers.get(names[at], one) for at, one in columns.items()}
+
+
+def _by_line(rows: dict[int, str], cells: list[Any], layout: Layout) -> dict[int, str]:
+    """A quoted cell may hold several lines."""
+    if not rows:
+        return {}
+    breaks = np.sum([np.asarray(pc.count_substring(column, "\n")) for column in cells], 0)
+    lines = layout.first_line + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
+    return {int(lines[row]): reason for row, reason in rows.items()}
 
 
 def _cells(text: str, layout: Layout, path: Path) -> list[Any]:
@@ -88,37 +105,12 @@ def _cells(text: str, layout: Layout, path: Path) -> list[Any]:
 
 
 def _evened(line: str, layout: Layout, width: int, path: Path, row: int) -> list[str]:
-    lines = [] if line.startswith("# ") else split_lines(path, line, layout.separator)
-    cells = lines[0].cells if lines else []
+    is_comment = line.startswith("# ")
+    lines = [] if is_comment else split_lines(path, line, layout.separator)
+    cells = lines[0].cells if lines else [line] * is_comment
     if len(cells) > width or (line.count('"') % 2 and "\n" in line):
         raise InputError(
             f"{path}, line {layout.first_line + row}: {line[:80]!r} does not fit the "
             f"{layout.width} columns. Check its separators and quotation marks."
         )
     return cells + [""] * (width - len(cells))
-
-
-def _rows_of_samples(cells: list[Any], headings: list[str]) -> Any:
-    """Without blank lines, comments, a header that stands again, units, and totals at the end."""
-    filled = np.sum([np.asarray(pc.not_equal(column, "")) for column in cells], 0)
-    is_header = np.all([np.asarray(pc.equal(*one)) for one in zip(cells, headings, strict=True)], 0)
-    kept = (filled > 0) & ~is_header
-    for row in np.flatnonzero(np.asarray(pc.starts_with(cells[0], "#"))):  # an id may start so too
-        kept[row] &= any(is_number(column[row].as_py()) for column in cells[1:])
-    if len(kept) and _are_units([column[0].as_py() for column in cells]):
-        kept[0] = False
-    is_summary = np.asarray(pc.match_substring_regex(cells[0], _SUMMARY))
-    is_note = (filled == 1) & np.asarray(
-        pc.match_substring_regex(cells[0], r"\pL.* .*\pL|^[^\pL\d]+$")
-    )
-    ending = list(takewhile((is_summary | is_note).__getitem__, np.flatnonzero(kept)[::-1]))
-    # Max or SD could be a sample's name, unless a total or a mean stands with it.
-    has_total = np.asarray(pc.match_substring_regex(cells[0], _TOTAL))[ending].any()
-    kept[[row for row in ending if has_total or is_note[row]]] = False
-    return pa.array(kept)
-
-
-def _are_units(row: list[str]) -> bool:
-    """A sample that lacks all its values has only its id."""
-    words = [cell for cell in row if not is_missing(cell)]
-    return not any(map(is_number, words)) and len(words) > bool(row[0])

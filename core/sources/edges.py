@@ -1,6 +1,5 @@
 """Edges in any form that people keep them in, as pairs of rows."""
 
-import logging
 import os
 import re
 import zipfile
@@ -19,8 +18,14 @@ from ..ids import id_of
 from ..inputs.graphs import Edges
 from ..inputs.named_rows import NamedRows
 from ..inputs.vectors import is_vector
-from ..spreadsheets.sheets import read_sheet
-from .graph_source import GraphSource
+from ..spreadsheets.sheets import (
+    LARGEST_BYTES,
+    name_passed_over,
+    read_text,
+    separator_of,
+    split_lines,
+)
+from .graph_source import GraphSource, file_key
 from .source import Source
 
 _ENDS = (
@@ -29,8 +34,7 @@ _ENDS = (
 )
 _NO_HEADING = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 _DECIMAL = re.compile(r"-?\d+[.,]\d+(e[-+]\d+)?")
-
-log = logging.getLogger("dcspc")
+FEWEST_IN_NO_ORDER = 20  # edges
 
 
 def open_graph(nodes: Source, given: Mapping[str, Any]) -> GraphSource:
@@ -47,8 +51,13 @@ def open_graph(nodes: Source, given: Mapping[str, Any]) -> GraphSource:
     reader = _Reader(nodes)
     edges = {names[n]: reader.read(one, n) for n, one in given.items()}
     graph = GraphSource(nodes, edges)
-    files = [Path(one).expanduser() for one in given.values() if isinstance(one, str | os.PathLike)]
-    graph.read_from = (*nodes.read_from, *files)
+    files = {
+        names[name]: Path(one).expanduser()
+        for name, one in given.items()
+        if isinstance(one, str | os.PathLike)
+    }
+    graph.read_from = (*nodes.read_from, *files.values())
+    graph.file_keys = {name: file_key(path) for name, path in files.items()}
     return graph
 
 
@@ -119,18 +128,23 @@ class _Reader:
         return self._from_text(path)
 
     def _from_text(self, path: Path) -> Edges:
-        lines = [
-            one
-            for one in read_sheet(path, 2, "Save it as Parquet.")
-            if not one.cells[0].startswith(("#", "%", "sep=")) or self._is_node(one.cells[0])
-        ]
+        text = read_text(path, LARGEST_BYTES, "Save it as Parquet.")
+        separator = separator_of(path, text, 2)
+        lines = split_lines(path, text, separator)
+        others = {
+            one.number: "a comment"
+            for one in lines
+            if one.cells[0].startswith(("#", "%", "sep=")) and not self._is_node(one.cells[0])
+        }
+        lines = [one for one in lines if one.number not in others]
+        while len(lines) > 1 and self._is_title(lines[0].cells, lines[1].cells):
+            others[lines.pop(0).number] = "a title"
         ends, first = [0, 1], lines[0].cells if lines else []
         if first and self._is_header(first):
-            ends, lines = _end_columns(first, path), [one for one in lines if one.cells != first]
-            if not _names_ends(first) and first[-2:] != ["0", "1"]:
-                log.warning(
-                    "%s: %s names no node, and is taken as the header.", path, ", ".join(first)[:80]
-                )
+            ends, again = _end_columns(first, path), [one for one in lines if one.cells == first]
+            is_plain = _names_ends(first) or first[-2:] == ["0", "1"]
+            others |= {one.number: "a header" for one in again[is_plain:]}
+            lines = [one for one in lines if one.cells != first]
         elif len(thirds := {one.cells[2] for one in lines if len(one.cells) > 2}) > 1 and all(
             map(self._is_node, thirds)
         ):
@@ -139,7 +153,19 @@ class _Reader:
                 "that calls the right two `source` and `target`."
             )
         pairs = ([one.cells[at] if at < len(one.cells) else "" for at in ends] for one in lines)
-        return self._from_table(pairs, lambda at: f"{path}, line {lines[at].number}")
+        edges = self._from_table(pairs, lambda at: f"{path}, line {lines[at].number}")
+        could_be_pandas = separator != " " and lines and lines[0].cells == first
+        could_be_pandas = could_be_pandas and "a comment" not in others.values()
+        if could_be_pandas and first in (["0", "1"], ["0", "1", "2"]) and _is_stray(edges, path):
+            others[lines[0].number], edges = "the header that pandas writes", edges[1:]
+        name_passed_over(path, others)
+        return edges
+
+    def _is_title(self, cells: list[str], below: list[str]) -> bool:
+        """Words that are too few for a header, or that stand above one."""
+        if self._could_be_edge(cells[:1]) or _names_ends(cells) or cells == ["", "0", "1"]:
+            return False
+        return len(cells) < 2 or self._is_header(below) or below == ["0", "1"]
 
     def _is_header(self, cells: list[str]) -> bool:
         """A line that only looks like ids is an edge, to be refused."""
@@ -147,8 +173,11 @@ class _Reader:
             return False
         if _names_ends(cells) or cells in (["0", "1"], ["", "0", "1"]):  # as pandas writes it
             return True
+        return not self._could_be_edge(cells)
+
+    def _could_be_edge(self, cells: list[str]) -> bool:
         shapes = {_shape_of(one) for one in islice(self._rows, 1000)} | {"0", "-0", "0.0"}
-        return not any(self._is_node(one) or _shape_of(one) in shapes for one in cells)
+        return any(self._is_node(one) or _shape_of(one) in shapes for one in cells)
 
     def _is_node(self, cell: str) -> bool:
         return self._row(cell) is not None
@@ -223,6 +252,20 @@ class _Reader:
         if not isinstance(items, NamedRows) or len(items) < 8:
             return False
         return len(np.unique(first := items[:, 0])) == len(first) and bool((first % 1 == 0).all())
+
+
+def _is_stray(edges: Edges, path: Path) -> bool:
+    """Say whether a first line `0,1` is pandas' header. Edges in no order hardly begin with it."""
+    first, rest = np.sort(edges[0]), edges[1:]
+    if (np.sort(rest, 1) == first).all(1).any():  # it is an edge either way
+        return False
+    is_sorted = (np.diff(rest, axis=0) >= 0).all(0).any()
+    if len(rest) < FEWEST_IN_NO_ORDER or is_sorted or rest[0].min() <= first[1] + 2:
+        raise InputError(
+            f"{path} begins with 0,1, which could be an edge or the header that pandas writes. "
+            "Put the header source,target above it, or in its place."
+        )
+    return True
 
 
 def _shape_of(cell: str) -> str:

@@ -13,16 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..decoding.decoder import looks_like_image
+from ..decoding.formats import EXTENSIONS, looks_like_image
 from ..errors import InputError
 from ..ids import id_of
 from ..inputs.vectors import is_vector
 from .source import Chunk, Source, stamp_of
 
-EXTENSIONS = frozenset(
-    {"jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "webp", "bmp", "gif"}
-    | {"heic", "heif", "avif", "pgm", "ppm", "pbm"}
-)
 OUTPUT_MARKER = ".dcspc-output"  # in folders that dcspc fills, so that they are not read back
 
 

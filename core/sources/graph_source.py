@@ -1,8 +1,10 @@
 """Nodes with their edges. Read as any other source, it gives the nodes' features."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,6 +13,11 @@ from ..inputs.graphs import Edges
 from .source import Chunk, Index, Source
 
 EDGES = re.compile(r"edges(0|[1-9]\d*)?|edge_index")
+
+
+def file_key(path: Path) -> str:
+    """Stand for a file's name without its extension. The name itself stays out of a model."""
+    return hashlib.sha256(os.fsencode(path.stem)).hexdigest()[:8]
 
 
 class NodeSource(Source):
@@ -33,6 +40,7 @@ class GraphSource(NodeSource):
     def __init__(self, nodes: Source, edges: Mapping[str, Edges]) -> None:
         super().__init__(nodes)
         self.edges = dict(sorted(edges.items(), key=lambda one: (len(one[0]), one[0])))
+        self.file_keys: dict[str, str] = {}  # of the sets that were read from files
 
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         return self.nodes.chunks(size, start)

@@ -37,12 +37,12 @@ NOUNS: dict[Family, str] = {"uint8": "8-bit values", "integer": "whole numbers",
 Seen = dict[Family, list[Extremes]]
 
 
-def with_found_levels(source: Source, reading: Reading) -> tuple[Reading, list[str]]:
-    """And a line that says what was found."""
+def with_found_levels(source: Source, reading: Reading, are_dim: bool) -> tuple[Reading, list[str]]:
+    """And a line that says what was found. 8-bit pictures count only if they `are_dim`."""
     seen: Seen = defaultdict(list)
     for family, extremes, _ in _scan(source, reading):
         seen[family].append(extremes)
-    are_all_deep = reading.takes_pictures and not seen.pop("uint8", None)
+    are_all_deep = reading.takes_pictures and not are_dim and not seen.pop("uint8", None)
     if are_all_deep and all(map(_needs_own_ranges, seen.values())):
         reading = reading.model_copy(update={"band_count": 3})
     levels, found, advice = {}, [], "Give --value-range to choose another."
@@ -113,7 +113,7 @@ def _scan(
                 found.append(look_at(item))
         return found
 
-    for chunk in ordered_map(look, source.chunks(16), usable_cores()):
+    for chunk in ordered_map(look, source.batches(16), usable_cores()):
         yield from chunk
 
 

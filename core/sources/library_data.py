@@ -2,7 +2,10 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
 from numbers import Number
 from typing import Any
 
@@ -13,10 +16,13 @@ from PIL import Image
 from ..decoding.arrays import as_array
 from ..errors import ImageError, InputError, first_line
 from ..inputs.images import Items
+from ..machine import MEBIBYTE
 from .folder_source import is_image
-from .source import Chunk, MemorySource, Source
+from .source import Chunk, Index, MemorySource, Source, spread
 
 IMAGE_KEYS = ("pixel_values", "image", "img", "images", "x", "input", "features")
+CHUNK_BYTES = 16 * MEBIBYTE  # of items that come decoded
+WEIGHED = 4  # items, to tell how many that is
 
 
 class IndexedSource(Source):
@@ -28,6 +34,14 @@ class IndexedSource(Source):
     def __len__(self) -> int:
         return len(self._indices)
 
+    def fitting(self, size: int) -> int:
+        return min(size, self._most_in_a_chunk)
+
+    @cached_property
+    def _most_in_a_chunk(self) -> int:
+        some = (self._fetch([self._indices[row]])[0] for row in spread(len(self), WEIGHED))
+        return max(1, CHUNK_BYTES // max([1, *map(bytes_held_by, some)]))
+
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         for first in range(start, len(self), size):
             indices = list(self._indices[first : first + size])
@@ -35,6 +49,15 @@ class IndexedSource(Source):
 
     def subset(self, rows: Sequence[int]) -> Source:
         return IndexedSource([self._indices[row] for row in rows], self._fetch)
+
+    def index(self) -> Index:
+        turn = threading.Lock()  # a data set need not be safe for threads
+
+        def item(row: int) -> Any:
+            with turn:
+                return self._fetch([self._indices[row]])[0]
+
+        return Index(self.ids(), item)
 
     def ids(self) -> list[str]:
         return list(map(str, self._indices))
@@ -54,10 +77,10 @@ def from_library(data: Any) -> Source | None:
         )
     if _is(data, "datasets", "Dataset"):
         return _from_hugging_face(data)
+    if (inputs := iterable_inputs(data)) is not None:
+        return MemorySource(list(inputs))
     if _is(data, "torch.utils.data", "DataLoader"):
         return _from_loader(data)
-    if _is(data, "torch.utils.data", "IterableDataset") or _is(data, "datasets", "IterableDataset"):
-        return MemorySource([_input_of(sample) for sample in data])
     is_like_one = hasattr(data, "__getitem__") and not any(
         hasattr(data, name) for name in ("__iter__", "__array__", "columns")
     )
@@ -70,6 +93,26 @@ def from_library(data: Any) -> Source | None:
 
         return from_arrow(pyarrow.table(data))
     return None
+
+
+def iterable_inputs(data: Any) -> Iterable[Any] | None:
+    """Give the inputs of an `IterableDataset` or its loader as they come, or else None."""
+    if _is(data, "torch.utils.data", "IterableDataset") or _is(data, "datasets", "IterableDataset"):
+        return map(_input_of, data)
+    is_loader = _is(data, "torch.utils.data", "DataLoader")
+    if is_loader and _is(data.dataset, "torch.utils.data", "IterableDataset"):
+        inputs = map(_input_of, data)
+        return inputs if data.batch_sampler is None else chain.from_iterable(inputs)
+    return None
+
+
+def bytes_held_by(item: object) -> int:
+    """Estimate the memory that an item takes, or will once it has been read."""
+    if isinstance(item, Mapping):
+        return sum(map(bytes_held_by, item.values()))
+    if isinstance(item, Image.Image):
+        return 4 * item.width * item.height
+    return len(item) if isinstance(item, bytes) else int(getattr(item, "nbytes", 0))
 
 
 def _is(data: object, module: str, name: str) -> bool:
@@ -110,11 +153,6 @@ def _from_hugging_face(data: Any) -> Source:
 def _from_loader(loader: Any) -> Source:
     """Shuffling and `drop_last` are undone, or no label could be matched to its sample."""
     dataset, is_batched = loader.dataset, loader.batch_sampler is not None
-    if _is(dataset, "torch.utils.data", "IterableDataset"):
-        inputs = map(_input_of, loader)
-        return MemorySource(
-            [one for batch in inputs for one in batch] if is_batched else list(inputs)
-        )
     batches = loader.batch_sampler if is_batched else loader.sampler
     sampler = getattr(batches, "sampler", None if is_batched else batches)
     if sampler is None:

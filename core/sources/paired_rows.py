@@ -47,6 +47,9 @@ class PairedRows(Source):
     def views(self) -> dict[str, int]:
         return dict(zip(self._columns, self._present.sum(0).tolist(), strict=True))
 
+    def fitting(self, size: int) -> int:
+        return min(column.fitting(size) for column in self._columns.values())
+
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         streams = [column.chunks(size, start) for column in self._columns.values()]
         for first, *chunks in zip(range(start, len(self), size), *streams, strict=True):

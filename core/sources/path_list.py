@@ -1,23 +1,24 @@
 """A text file that lists images and folders, one a line."""
 
+import logging
 import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from ..errors import InputError
-from ..spreadsheets.sheets import JUDGED_ON, read_text
+from ..spreadsheets.sheets import JUDGED_ON, encoding_of, read_bytes
 from .folder_source import is_named_as_image
 
 LARGEST_BYTES = 2**30
 TABLE_SUFFIXES = (".csv", ".tsv")
 
+log = logging.getLogger("dcspc")
+
 
 def lists_paths(file: Path) -> bool:
     """Whether its first lines name an image that exists, or mostly name things that do."""
-    import webencodings
-
     with file.open("rb") as stream:
-        entries = _entries(webencodings.decode(stream.read(2**16), "utf-8")[0])[:JUDGED_ON]
+        entries = _entries_in(stream.read(2**16), file)[:JUDGED_ON]
     found = max((_found(base, entries) for base in _bases(file)), key=len)
     is_table = file.suffix.lower() in TABLE_SUFFIXES  # where 3 is a number, and not the folder 3
     return any(map(is_named_as_image, found)) or (not is_table and 2 * len(found) > len(entries))
@@ -25,7 +26,7 @@ def lists_paths(file: Path) -> bool:
 
 def read_paths(file: Path) -> list[str]:
     """Relative ones start from the list's folder or from the working folder, whichever has them."""
-    entries = _entries(read_text(file, LARGEST_BYTES, "Split it.", errors="surrogateescape"))
+    entries = _entries_in(read_bytes(file, LARGEST_BYTES, "Split it."), file)
     found = {base: _found(base, entries[:JUDGED_ON]) for base in _bases(file)}
     best = max(found, key=lambda base: len(found[base]))
     for base, paths in found.items():
@@ -36,11 +37,26 @@ def read_paths(file: Path) -> list[str]:
             )
     paths = [_located(best, entry) for entry in entries]
     is_heading = not os.path.lexists(paths[0]) and not set(entries[0]) & set("./\\")
+    if is_heading:
+        log.warning("%s: passed over its first line, %r (a heading).", file, entries[0][:80])
     return paths[is_heading:]
 
 
 def _bases(file: Path) -> list[str]:
     return list(dict.fromkeys([os.path.dirname(os.path.abspath(file)), os.getcwd()]))
+
+
+def _entries_in(content: bytes, file: Path) -> list[str]:
+    """`find` writes names byte for byte as they are on the disk, which need be in no encoding."""
+    texts = (
+        content.decode(encoding_of(content), "replace"),
+        content.decode(errors="surrogateescape"),
+    )
+
+    def found(text: str) -> int:
+        return sum(len(_found(base, _entries(text)[:JUDGED_ON])) for base in _bases(file))
+
+    return _entries(texts[0] if texts[0] == texts[1] else max(texts, key=found))
 
 
 def _entries(text: str) -> list[str]:

@@ -52,6 +52,18 @@ class Source(ABC):
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         """The images from row `start` on, always in the same order."""
 
+    def fitting(self, size: int) -> int:
+        """Lower a chunk's size, if its items would be decoded at once and take much memory."""
+        return size
+
+    def batches(self, size: int, start: int = 0) -> Iterator[Chunk]:
+        """Give chunks of at most that size. A source with no rows gives an empty one."""
+        return self.chunks(self.fitting(size), start) if len(self) else iter([Chunk([], [])])
+
+    def each(self) -> Iterator[Any]:
+        """Give the items one by one, in flat memory."""
+        return (item for chunk in self.batches(1024) for item in chunk.items)
+
     @property
     def passed_over(self) -> int:
         return self.other_files + self.other_folders.total()
@@ -77,8 +89,8 @@ class Source(ABC):
     def fingerprint(self) -> str:
         """Changes when an image is added, removed or changed."""
         digest = hashlib.sha256()
-        for chunk in self.chunks(1024):
-            digest.update(b"".join(map(identity_of, chunk.items)))
+        for item in self.each():
+            digest.update(identity_of(item))
         return digest.hexdigest()
 
     def true_labels(self) -> NDArray[Any]:
@@ -94,7 +106,7 @@ class Source(ABC):
         wanted, start = set(rows), 0
         items: list[Item | Sample] = []
         ids = []
-        for chunk in self.chunks(1024):
+        for chunk in self.batches(1024):
             for offset, image_id in enumerate(chunk.ids):
                 if start + offset in wanted:
                     items.append(_detached(chunk.items[offset]))
@@ -106,7 +118,7 @@ class Source(ABC):
         return subset
 
     def take(self, rows: Sequence[int]) -> list[Any]:
-        return [item for chunk in self.subset(rows).chunks(1024) for item in chunk.items]
+        return list(self.subset(rows).each())
 
     def index(self) -> Index:
         """For reading in any order. It holds in memory all that is not a file of its own."""
@@ -115,11 +127,16 @@ class Source(ABC):
         return Index(ids, lambda row: chunks[row // 1024].items[row % 1024])
 
     def ids(self) -> list[str]:
-        return [one for chunk in self.chunks(4096) for one in chunk.ids]
+        return [one for chunk in self.batches(4096) for one in chunk.ids]
 
     def prepared_sample(self, preparation: AnyPreparation, count: int) -> NDArray[Any]:
         """The readable ones of up to `count` images, spread evenly over the set."""
-        pixels, errors = preparation.prepare_all(self.take(spread(len(self), count)))
+        chunks = self.subset(spread(len(self), count)).batches(1024)
+        parts = [preparation.prepare_all(chunk.items) for chunk in chunks]
+        pixels, errors = (
+            np.concatenate([one for one, _ in parts]),
+            [e for _, own in parts for e in own],
+        )
         if all(errors):
             raise InputError(f"No input can be read: {errors[0] if errors else 'there are none'}.")
         return pixels[[not error for error in errors]]
@@ -138,14 +155,17 @@ def spread(total: int, count: int) -> list[int]:
     return rows
 
 
-def stamp_of(stat: os.stat_result) -> bytes:
-    return b"\0%d %d %d" % (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+def stamp_of(stat: os.stat_result, with_ctime: bool = True) -> bytes:
+    """Use both times: a copy can keep its mtime, and on Windows ctime is the time of creation."""
+    return b"\0%d %d %d" % (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns * with_ctime)
 
 
-def identity_of(item: Item | Sample) -> bytes:
+def identity_of(item: Item | Sample, with_ctime: bool = True) -> bytes:
     """A file is known by its place, size and times of change, and anything else by its content."""
     if isinstance(item, Mapping):
-        return b"".join(f"{name}=".encode() + identity_of(one) for name, one in item.items())
+        return b"".join(
+            f"{name}=".encode() + identity_of(one, with_ctime) for name, one in item.items()
+        )
     if isinstance(item, Node):
         return item.id.encode() + identity_of(item.features) + item.spread.tobytes()
     if isinstance(item, Image.Image):
@@ -155,7 +175,7 @@ def identity_of(item: Item | Sample) -> bytes:
             stat = os.stat(item)
         except OSError:
             return os.fsencode(item)
-        return os.fsencode(os.path.abspath(item)) + stamp_of(stat)
+        return os.fsencode(os.path.abspath(item)) + stamp_of(stat, with_ctime)
     if isinstance(item, bytes):
         return hashlib.sha256(item).digest()
     try:
@@ -211,7 +231,11 @@ class PathsSource(MemorySource):
     """A list of paths in Python. They are its ids, and examples may still give row numbers."""
 
     def __init__(self, paths: Sequence[str | os.PathLike[str]]) -> None:
-        super().__init__(paths, [id_of(os.fspath(one).replace(os.sep, "/")) for one in paths])
+        super().__init__(paths, list(map(id_of_path, paths)))
+
+
+def id_of_path(path: str | os.PathLike[str]) -> str:
+    return id_of(os.fspath(path).replace(os.sep, "/"))
 
 
 def single_file(path: os.PathLike[str]) -> MemorySource:

@@ -6,14 +6,17 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import repeat
 
+import numpy as np
+
 from ..errors import InputError
 from ..inputs.graphs import GraphPreparation
 from ..inputs.images import Item, Items
 from ..inputs.named_rows import features_alone
 from ..inputs.node import Node
-from ..inputs.spreading import BLOCK_VALUES, Spreading
+from ..inputs.spreading import BLOCK_VALUES, Spreading, say_how_matched
 from ..inputs.vectors import VectorPreparation, Vectors
 from .graph_source import GraphSource, NodeSource
+from .one_pass import OnePassSource
 from .source import Chunk, Source, identity_of
 from .view_columns import Column
 
@@ -31,7 +34,7 @@ class _Twins:
 
     @cached_property
     def _counts(self) -> Counter[bytes]:
-        rows = (one for chunk in self._nodes.chunks(256) for one in chunk.items)
+        rows = self._nodes.each()
         return Counter(identity_of(features_alone(one)) for one in rows)
 
 
@@ -62,34 +65,40 @@ class SpreadSource(NodeSource):
         return self.nodes.fingerprint() + identity_of(self._rows.tobytes()).hex()
 
 
-def for_model(source: Source, spreading: Spreading | None, warns: bool = True) -> Source:
-    """The source as a model with this spreading reads it."""
+def for_model(source: Source, spreading: Spreading | None, strict: bool = True) -> Source:
+    """Give the source as a model with this spreading reads it.
+
+    Unless `strict`, a set of edges that the data lacks counts as empty.
+    """
     if spreading is None:
-        if warns:
+        if strict:
             warn_of_unused_edges(source)
         return source
     if isinstance(source, SpreadSource) and source.by is spreading:
         return source
-    graph = as_graph(source, spreading.preparation, warns)
+    graph = as_graph(source, spreading.preparation)
     blocks = blocks_of(graph, spreading.preparation.features)
-    found = SpreadSource(graph.nodes, spreading, *spreading.rows(blocks, graph.edges))
+    empty = dict.fromkeys(() if strict else spreading.preparation.edges, np.zeros((0, 2), np.int32))
+    found = SpreadSource(graph.nodes, spreading, *spreading.rows(blocks, empty | graph.edges))
     found.read_from, found.opened_as = source.read_from, source.opened_as
     return found
 
 
-def as_graph(source: Source, how: GraphPreparation, warns: bool = True) -> GraphSource:
+def as_graph(source: Source, how: GraphPreparation) -> GraphSource:
+    if isinstance(source, OnePassSource):
+        source = source.whole()
     if list(source.views()) not in ([], ["features"]):
         raise InputError("The model labels the nodes of a graph. Give features and edges0, ...")
     if source.views():
         source = Column(source, "features")
     graph = source if isinstance(source, GraphSource) else GraphSource(source, {})
     how.check_edges(graph.edges)
-    missing = [name for name in how.used_edges if not len(graph.edges.get(name, ()))]
-    if missing and warns:
-        log.warning(
-            "The data lacks %s, which the model was trained with, so expect more mistakes.",
-            " and ".join(missing),
-        )
+    known = {one.file_key: name for name, one in how.profiles.items()}
+    names = {name: known.get(graph.file_keys.get(name, ""), "") for name in graph.edges}
+    is_each_known = all(names.values()) and len(set(names.values())) == len(names)
+    if is_each_known and len(known) == len(how.profiles):
+        say_how_matched(names, "their files' names")
+        return GraphSource(graph.nodes, {names[name]: one for name, one in graph.edges.items()})
     return graph
 
 

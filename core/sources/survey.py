@@ -2,36 +2,46 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
+from ..decoding.formats import is_stored_in_grey
 from ..decoding.memory import one_image
 from ..decoding.raster import Raster, as_raster
 from ..errors import ImageError, InputError
-from ..inputs.images import Item, Preparation
-from ..inputs.levels import Family, Levels, family_of
+from ..inputs.extremes import without_nan
+from ..inputs.images import Preparation
+from ..inputs.levels import DIM, Family, Levels, family_of
 from ..inputs.reading import (
     ASSUMED_8_BIT,
     ASSUMED_16_BIT,
     NOTHING_STATED,
     Reading,
     Stated,
+    could_be_mask,
     has_idle_fourth,
 )
+from ..inputs.transparency import Background, own_background
 from ..machine import usable_cores
 from ..parallel import ordered_map
 from .level_finding import with_found_levels, with_stated_levels
-from .source import Source, spread
+from .source import Chunk, Source, spread
 
 SAMPLE = 400
 GLANCE_SIDE = 256  # no choice depends on how much larger than this an image is
 COLOUR_GAP = 8  # of 255: JPEG leaves smaller differences between the channels of a grey image
+DARK = 64  # of 255, for the median of a picture's border
+MOSTLY_DIM, SOME_MASKS = 0.9, 0.05  # shares of the 8-bit images that are not blank
+LEAST_SIDE = 16  # that the short side of a strip is shrunk to
 
 
 @dataclass(frozen=True)
 class Survey:
-    sample: list[Item]  # readable images, spread evenly over the set
+    sample: Source  # readable images, spread evenly over the set
     total: int  # images in the set
     height: int  # medians
     width: int
@@ -46,11 +56,15 @@ class Survey:
     def preparation(
         self, side: int, crop: bool, square: bool = False, trim: bool = False
     ) -> Preparation:
-        """`side` is the longer side; the other follows the set's usual shape."""
+        """`side` is the longer side. The other follows the set's usual shape, down to 16 pixels."""
         scale = side / max(self.height, self.width)
+        height, width = (
+            side if square else max(round(own * scale), min(own, side, LEAST_SIDE))
+            for own in (self.height, self.width)
+        )
         return Preparation(
-            height=side if square else max(1, round(self.height * scale)),
-            width=side if square else max(1, round(self.width * scale)),
+            height=height,
+            width=width,
             channels=self.channels,
             crop=crop,
             reading=self.reading,
@@ -66,50 +80,93 @@ class _Glance:
     family: Family
     channel_gap: float  # the largest difference between two colours of a pixel
     has_doubtful_alpha: bool
+    peak: int | None  # of an 8-bit picture that is not blank; 255 if it cannot be a mask
+    background: Background | None
 
 
 def survey(source: Source, stated: Stated = NOTHING_STATED) -> Survey:
     if not len(source):
         raise InputError("There are no images to train on. Give at least one for each cluster.")
-    items = source.take(spread(len(source), SAMPLE))
+    some = source.subset(spread(len(source), SAMPLE))
     reading = Reading(frame=stated.frame, bands=stated.bands)
-    glances = list(ordered_map(partial(_glance, reading), items, usable_cores()))
+    glances = list(ordered_map(partial(_glance, reading), some.each(), usable_cores()))
     counts = Counter(one.band_count for one in glances if isinstance(one, _Glance))
     if not counts:
         raise InputError(f"None of the images can be read. The first one's error: {glances[0]}.")
     band_count = counts.most_common(1)[0][0]
-    usual = [
-        (item, one)
-        for item, one in zip(items, glances, strict=True)
+    usual = {
+        row: one
+        for row, one in enumerate(glances)
         if isinstance(one, _Glance) and one.band_count == band_count
-    ]
-    sample, readable = [item for item, _ in usual], [one for _, one in usual]
+    }
+    readable = list(usual.values())
 
-    reading, remarks = reading.model_copy(update={"band_count": band_count}), list[str]()
+    reading = reading.model_copy(update={"band_count": band_count})
     if stated.value_range:
         reading, remarks = with_stated_levels(source, reading, Levels.stated(stated.value_range))
-    elif band_count or any(one.family != "uint8" for one in readable):
-        reading, remarks = with_found_levels(source, reading)
+    else:
+        reading, remarks = _with_levels(source, reading, readable)
     if any(one.has_doubtful_alpha for one in readable):
         remarks.append(
             "The files call their last channel alpha. If it is a band, name it in --bands."
         )
 
-    def is_colour(glance: _Glance) -> bool:
-        assumed = ASSUMED_8_BIT if glance.family == "uint8" else ASSUMED_16_BIT
-        black, white = reading.levels.get(glance.family, assumed).ranges[0]
-        return glance.channel_gap > (white - black) * COLOUR_GAP / 255
-
-    colours = 3 if any(map(is_colour, readable)) else 1
+    channels = len(reading.bands) if reading.bands else reading.band_count
+    if not channels:
+        votes = Counter(one.background for one in readable)
+        background = "black" if votes["black"] > votes["white"] else "white"
+        reading = reading.model_copy(update={"background": background})
+        is_colour = any(_is_colour(reading, one) for one in readable) or (
+            len(some) < len(source) and _has_any_colour(source, reading)
+        )
+        channels = 3 if is_colour else 1
     return Survey(
-        sample=sample,
+        sample=some.subset(list(usual)),
         total=len(source),
         height=int(np.median([one.height for one in readable])),
         width=int(np.median([one.width for one in readable])),
-        channels=len(reading.bands) if reading.bands else reading.band_count or colours,
+        channels=channels,
         reading=reading,
         remarks=remarks,
     )
+
+
+def _with_levels(
+    source: Source, reading: Reading, glances: list[_Glance]
+) -> tuple[Reading, list[str]]:
+    """Find black and white. For 8-bit pictures they are 0 and 255, unless those are masks."""
+    peaks, remarks = np.array([one.peak for one in glances if one.peak] or [255]), list[str]()
+    are_dim = bool(np.mean(peaks <= DIM) >= MOSTLY_DIM)
+    if are_dim or reading.band_count or any(one.family != "uint8" for one in glances):
+        reading, remarks = with_found_levels(source, reading, are_dim)
+    if are_dim or not reading.takes_pictures:
+        return reading, remarks
+    has_dark_ones = ((peaks > 1) & (peaks <= DIM)).any()
+    if np.mean(peaks == 1) >= SOME_MASKS and not has_dark_ones:
+        levels = reading.levels | {"uint8": Levels(ranges=((0, 1),))}
+        remarks.append("Some images hold only 0 and 1, which are taken as black and white.")
+        return reading.model_copy(update={"levels": levels}), remarks
+    return reading.model_copy(update={"refused_peak": 1 if has_dark_ones else DIM}), remarks
+
+
+def _is_colour(reading: Reading, glance: _Glance | str) -> bool:
+    if isinstance(glance, str):
+        return False
+    assumed = ASSUMED_8_BIT if glance.family == "uint8" else ASSUMED_16_BIT
+    black, white = reading.levels.get(glance.family, assumed).ranges[0]
+    return glance.channel_gap > (white - black) * COLOUR_GAP / 255
+
+
+def _has_any_colour(source: Source, reading: Reading) -> bool:
+    """Look at every image, since a rare kind may differ from the others by its colour alone."""
+
+    def holds_colour(chunk: Chunk) -> bool:
+        if isinstance(chunk.items, np.ndarray) and chunk.items.shape[3:] == (1,):
+            return False
+        unsure = (item for item in chunk.items if not is_stored_in_grey(item))
+        return any(_is_colour(reading, _glance(reading, item)) for item in unsure)
+
+    return any(ordered_map(holds_colour, source.batches(256), usable_cores()))
 
 
 @one_image
@@ -121,21 +178,43 @@ def _glance(reading: Reading, item: object) -> _Glance | str:
         )
         step = 1 + max(height, width) // (2 * GLANCE_SIDE)
         raster = picture if isinstance(picture, Raster) else as_raster(picture.reduce(step))
-        values = reading.chosen(raster).values if reading.bands else raster.values
+        values = reading.chosen(raster).values if reading.bands else without_nan(raster.values)
     except ImageError as error:
         return str(error)
     values = values * np.uint8(255) if values.dtype == np.bool_ else values
     if values.dtype.kind == "f" and not np.isfinite(values).all():
-        return "holds NaN or infinite values"
+        return "holds infinite values"
     is_picture = raster.count == 1 or (raster.count == 3 and raster.holds != "bands")
     band_count = None if is_picture or has_idle_fourth(raster) else raster.count
     if reading.bands:
         band_count = max(raster.count, *reading.bands)
-    gap = 0.0
-    if band_count is None and raster.count > 1:
-        planes = values[..., :3].astype(np.float64).transpose(2, 0, 1)
-        gap = float(np.abs(planes - np.roll(planes, 1, 0)).max())
+    gap, peak, background = 0.0, None, None
+    if band_count is None:
+        values = values[..., :3]
+        gap = _channel_gap(values)
+        if values.dtype == np.uint8:
+            background = _background_of(values, raster.alpha)
+            if values.min() < values.max():
+                peak = int(values.max()) if could_be_mask(picture) else 255
     # Libraries write any fourth band of a TIFF as alpha. An ordinary PNG's is meant.
     alpha = raster.alpha if raster is picture and not reading.bands else None
     has_doubtful_alpha = alpha is not None and alpha.min() < alpha.max()
-    return _Glance(height, width, band_count, family_of(values), gap, has_doubtful_alpha)
+    facts = family_of(values), gap, has_doubtful_alpha, peak, background
+    return _Glance(height, width, band_count, *facts)
+
+
+def _channel_gap(values: NDArray[Any]) -> float:
+    planes = list(values.transpose(2, 0, 1))
+    highest, lowest = reduce(np.maximum, planes), reduce(np.minimum, planes)
+    return float(
+        np.subtract(highest, lowest, dtype=None if values.dtype.kind == "u" else "f8").max()
+    )
+
+
+def _background_of(values: NDArray[np.uint8], alpha: NDArray[Any] | None) -> Background:
+    """Judge an opaque picture by its border, and a transparent one by what it would show on."""
+    if alpha is not None and not alpha.all():
+        colours = np.broadcast_to(values, (*alpha.shape, 3))
+        return own_background(Image.fromarray(np.dstack([colours, np.uint8(255) * (alpha > 0)])))
+    border = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+    return "black" if np.median(border.max(1)) < DARK else "white"

@@ -21,6 +21,9 @@ class Column(Source):
     def __len__(self) -> int:
         return self._count
 
+    def fitting(self, size: int) -> int:
+        return self._source.fitting(size)
+
     def chunks(self, size: int, start: int = 0) -> Iterator[Chunk]:
         rows = islice(
             (row for row in _rows(self._source, self._name) if row[1] is not None), start, None
@@ -50,6 +53,6 @@ def presence(source: Source, names: Sequence[str]) -> NDArray[np.bool_]:
 
 
 def _rows(source: Source, name: str) -> Iterator[tuple[str, Any]]:
-    for chunk in source.chunks(256):
+    for chunk in source.batches(256):
         samples: Any = chunk.items
         yield from zip(chunk.ids, (sample.get(name) for sample in samples), strict=True)

@@ -15,6 +15,7 @@ from ..errors import DcspcError
 from ..inputs.images import Items
 from ..inputs.intake import Intake, Prepared
 from ..machine import MEBIBYTE, usable_memory
+from ..process import quieten_decoders
 from .source import Source
 
 PROCESSES_FROM = 5000  # files; fewer are done before a process has started
@@ -41,7 +42,7 @@ def preparer(intake: Intake, source: Source, cores: int) -> Preparer:
 
     from loky import BrokenProcessPool, get_reusable_executor
 
-    workers = get_reusable_executor(count, initializer=end_with, initargs=(os.getpid(),))
+    workers = get_reusable_executor(count, initializer=start_worker, initargs=(os.getpid(),))
     share = default_shared_bytes() // (2 * count)
 
     def in_a_worker(items: Items) -> tuple[Prepared, list[str]]:
@@ -71,8 +72,9 @@ def _prepare_within(share: int, intake: Intake, items: Items) -> tuple[Prepared,
         return None
 
 
-def end_with(job: int) -> None:
-    """A job that is killed cannot stop its workers."""
+def start_worker(job: int) -> None:
+    """Set up a process that ends with `job`, since a job that is killed cannot stop its workers."""
+    quieten_decoders()
 
     def watch() -> None:
         while (parent := psutil.Process().parent()) and parent.pid == job:

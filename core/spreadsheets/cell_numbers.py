@@ -86,6 +86,12 @@ def numbers_among(column: Any) -> Any:
     return _Written(pc.if_else(doubtful, "", column)).numbers(".")
 
 
+def readings_of(cell: str) -> set[float]:
+    """Give the numbers that a cell could be, with either decimal mark."""
+    written = _Written(pa.array([cell]))
+    return {one for mark in _FORMS if (one := written.numbers(mark)[0].as_py()) is not None}
+
+
 def _plain(column: Any) -> Any:
     try:
         numbers = pc.cast(pc.if_else(pc.equal(column, ""), None, column), pa.float64())

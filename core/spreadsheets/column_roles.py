@@ -19,6 +19,10 @@ _MAYBE_ID = re.compile(
     r"(?i:(file|image|img|sample|item|row|node)[\W_]?(name|path)?|name|path|index|key)"
 )
 _LABEL = re.compile(r"(?i:labels?|class|target)")
+_EMBEDDING = re.compile(r"embedding(_\d+)?")
+# What `dcspc label` writes says what a model made of a sample, and not what the sample is.
+_SCORES = {"cluster", "confidence", "outlier_score"}
+_RESULTS = _SCORES | {"name", "outlier", "error", "runner_up", "runner_up_score"}
 COUNTER_FROM = 5  # rows that count up by one are a numbering, not a measurement
 
 
@@ -82,6 +86,8 @@ class Roles:
 
         taken = {*called(_ID), *called(_INDEX), *called(_LABEL)}
         taken |= {at for at in called(_AN_ID) if _is_discrete(columns[at])}
+        if called(_EMBEDDING) or _SCORES.issubset(names):
+            taken |= {at for at, name in enumerate(names) if name in _RESULTS}
         free = [at for at in range(len(names)) if at not in taken]
         numbers = [at for at in free if is_numeric(columns[at].type) or is_list(columns[at].type)]
         texts = [
@@ -98,6 +104,10 @@ class Roles:
             *counter,
         ]
         features = [at for at in numbers if at not in unique + counter]
+        if not features and _SCORES.issubset(names):
+            raise InputError(
+                f"{origin} holds labels, and no features. Write it with dcspc label --embeddings."
+            )
         if not features:
             raise InputError(
                 f"{origin} has no column of numbers, only {listed(names)}. Give a table of "

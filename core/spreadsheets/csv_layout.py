@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -22,9 +21,10 @@ class Layout:
     first_line: int  # of the rows, from 1
     width: int
     names: list[str] | None
+    titles: dict[int, str]  # what each line above is taken for, by its number
 
     @classmethod
-    def of(cls, start: str, path: Path) -> Self:
+    def of(cls, start: str, path: Path) -> "Layout":
         """From the file's first lines."""
         split = {}
         for one in SEPARATORS:
@@ -42,14 +42,19 @@ class Layout:
         first = next(row for row, one in enumerate(numbers) if len(one) >= usual)
         width = _commonest(len(line.cells) for line, one in zip(lines, numbers, strict=True) if one)
 
+        def beginning(at: int, names: list[str] | None) -> "Layout":
+            """With the rows from `lines[at]` on."""
+            titles = dict.fromkeys((one.number for one in lines[: at - bool(names)]), "a title")
+            return cls(separator, lines[at].number, max(width, len(names or ())), names, titles)
+
         # Titles may stand above the header, and rows with gaps below it.
         above = [row for row in range(first) if 2 * len(numbers[row]) < usual]
         header = max(above, key=lambda row: _headingness(lines[row], width), default=None)
         if header is not None and len(lines[header].cells) >= max(width - 1, min(width, 2)):
             names = _names(lines[header], lines[header + 1 :], width, separator, path)
-            return cls(separator, lines[header + 1].number, max(width, len(names)), names)
+            return beginning(header + 1, names)
         if _is_header_of_numbers(lines[first:], numbers[first]):
-            return cls(separator, lines[first + 1].number, width, lines[first].cells)
+            return beginning(first + 1, lines[first].cells)
         # Unquoted decimal commas make more cells than the header has.
         if (
             header is not None
@@ -62,7 +67,7 @@ class Layout:
             for row, line in enumerate(lines)
             if row == first or (numbers[row] and len(line.cells) > width / 2)
         )
-        return cls(separator, lines[begins].number, width, None)
+        return beginning(begins, None)
 
 
 def _commonest(values: Iterable[int]) -> int:

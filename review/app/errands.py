@@ -77,9 +77,14 @@ def table(tab: Tab) -> str:
     return str(tab.desk.remote("table"))
 
 
-def sort_into(tab: Tab, folder: Annotated[str, Field(pattern=r"^[^\x00]+$")], copy: bool) -> Json:
+def sort_into(
+    tab: Tab,
+    folder: Annotated[str, Field(pattern=r"^[^\x00]+$")],
+    copy: bool,
+    symlink: bool = False,
+) -> Json:
     tab.desk.learn()
-    count = tab.desk.remote("sort_into", folder, copy)
+    count = tab.desk.remote("sort_into", folder, copy, symlink)
     return {"count": count, "folder": spelt(Path(folder).expanduser().absolute())}
 
 

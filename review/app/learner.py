@@ -98,8 +98,8 @@ class Learner:
             self._review.write_table(path := Path(folder, "labels.csv"))
             return path.read_bytes().decode()
 
-    def sort_into(self, folder: str, copy: bool) -> int:
-        return self._review.sort_into(folder, copy=copy)
+    def sort_into(self, folder: str, copy: bool, symlink: bool) -> int:
+        return self._review.sort_into(folder, copy=copy, symlink=symlink)
 
     def _open(self) -> None:
         model, _, device, stated, verbose = self._order

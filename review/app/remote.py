@@ -8,7 +8,7 @@ import uuid
 from typing import Any
 
 from ...core.errors import DcspcError
-from ...core.sources.workers import end_with
+from ...core.sources.workers import start_worker
 from .order import Order
 
 NICENESS = 10
@@ -61,7 +61,7 @@ def end_process(process: Any) -> None:
 
 
 def _begin(parent: int) -> None:
-    end_with(parent)
+    start_worker(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both, and the parent ends this
     logging.getLogger("dcspc").handlers = [logging.StreamHandler()]
     if hasattr(os, "nice"):

@@ -13,6 +13,7 @@ from ...core.errors import InputError, ModelChangedError
 from ...core.inputs.images import Item, Sample
 from ...core.model.labels import Labels
 from ...core.model.manifest import Manifest
+from ...core.sources.one_pass import open_for_one_pass
 from ...core.sources.reader import Data, open_data
 from ...protos import labeler_pb2 as pb
 from ..interface import embeddings_of
@@ -49,7 +50,7 @@ class AsyncClient(ClientBase):
     async def stream(
         self, images: Data, *, embeddings: bool = False, runner_up: bool = False
     ) -> AsyncIterator[Labels]:
-        source = await asyncio.to_thread(open_data, images)
+        source = await asyncio.to_thread(open_for_one_pass, images)
         packer = self._packer or await self._describe()
         while True:  # the first reply shows whether the model is still the one packed for
             parcels = packer.parcels(source, embeddings, runner_up)

@@ -65,7 +65,7 @@ class Packer:
             each = [self._whole(as_graph(source, self._graph), self._graph, start)]
         else:
             warn_of_unused_edges(source)
-            chunks = source.chunks(self._images, start) if len(source) else [Chunk([], [])]
+            chunks = source.batches(self._images, start)
             each = (parcel for chunk in chunks for parcel in self._split(chunk))
         for parcel in each:
             parcel.request.embeddings, parcel.request.runner_up = embeddings, runner_up
@@ -78,7 +78,7 @@ class Packer:
         )
 
     def _whole(self, graph: GraphSource, how: GraphPreparation, start: int) -> Parcel:
-        edges = {name: one for name, one in graph.edges.items() if name in how.used_edges}
+        edges = {name: one for name, one in graph.edges.items() if name in how.needed_edges}
         size = 4 * len(graph) * how.features.size + sum(4 * one.size for one in edges.values())
         if len(graph) > self._nodes or size + FRAMING_BYTES * len(edges) > self._largest_file:
             raise LimitError(

@@ -17,6 +17,7 @@ from ...core.model.labels import Labels
 from ...core.model.manifest import Manifest
 from ...core.model.model_folder import StrPath
 from ...core.parallel import ordered_map
+from ...core.sources.one_pass import open_for_one_pass
 from ...core.sources.reader import Data, open_data
 from ...protos import labeler_pb2 as pb
 from ...protos.labeler_pb2_grpc import LabelerStub
@@ -88,7 +89,7 @@ class Client(ClientBase, Labeling):
     def stream(
         self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
     ) -> Iterator[Labels]:
-        source = open_data(images)
+        source = open_for_one_pass(images)
         packer = self._packer or self._describe()
         while True:  # the first reply shows whether the model is still the one packed for
             parcels = packer.parcels(source, embeddings, runner_up, start)

@@ -1,5 +1,6 @@
 """A labelling job of any size: images in, a table or sorted folders out."""
 
+import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
@@ -16,12 +17,13 @@ from ...core.model.model_folder import StrPath
 from ...core.model.table_files import replacing_table
 from ...core.progress import Progress
 from ...core.sources.reader import Data, open_data
-from ...core.sources.source import Source
+from ...core.sources.source import Source, identity_of
 from ..interface import Labeling, from_one_model
 from .journal import JOURNAL_SUFFIX, Journal, open_journal
 from .retrying import check_awaited, folders_of, retry_failed_files
 from .sorting import Sorter
 
+LINKED = "linked"  # among a journal's facts, once sorting has begun
 SAVE_EVERY_SECONDS = 1.0
 SAVE_EVERY_ROWS = 4096
 FEWEST_USUAL, USUAL_IF_UNKNOWN = 0.06, 0.15  # shares of outliers
@@ -142,10 +144,14 @@ def label_to_files(
     with sorter.claimed() if sorter else nullcontext(), open_journal(journal_path) as journal:
         check_awaited(journal)
         folders = folders_of(source)
+        if (linked := journal.facts.get(LINKED)) and linked == _despite_links(source):
+            facts["data"] = journal.facts["data"]
         _label_the_rest(journal, source, stream, facts, progress)
         retry_failed_files(journal, source, stream, folders)
         for _ in summary.count(journal):
             pass
+        if sorter and folders:
+            journal.note(LINKED, _despite_links(source))
         sorting = sorter and sorter.staged(source, journal, manifest, labeling.stated, progress)
         with sorting or nullcontext():  # the folders appear a moment after the table
             if path:
@@ -171,6 +177,14 @@ def _label_the_rest(
         for labels in _gathered(stream(source, len(journal))):
             journal.append(labels)
             task.advance(len(labels))
+
+
+def _despite_links(source: Source) -> str:
+    """Fingerprint the data without its files' times of change, which a hard link moves."""
+    digest = hashlib.sha256()
+    for item in source.each():
+        digest.update(identity_of(item, with_ctime=False))
+    return digest.hexdigest()
 
 
 def _errors_apart(path: Path) -> Path:

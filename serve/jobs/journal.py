@@ -24,6 +24,7 @@ class Journal:
         try:
             self._db.executescript(f"""
                 PRAGMA locking_mode = EXCLUSIVE;
+                PRAGMA fullfsync = ON;
                 BEGIN EXCLUSIVE;
                 CREATE TABLE IF NOT EXISTS job (facts TEXT);
                 CREATE TABLE IF NOT EXISTS parts ({_COLUMNS});
@@ -38,18 +39,26 @@ class Journal:
                 raise InputError(f"{path} is not a usable journal. Move or delete it.") from error
             raise
 
+    @property
+    def facts(self) -> dict[str, str]:
+        stored = self._db.execute("SELECT facts FROM job").fetchone()
+        return json.loads(stored[0]) if stored else {}
+
     def begin(self, facts: dict[str, str]) -> list[str]:
         """Keep earlier work if it rests on the same facts. Returns those that differ."""
-        stored = self._db.execute("SELECT facts FROM job").fetchone()
-        changed = [
-            name for name in facts if stored and json.loads(stored[0]).get(name) != facts[name]
-        ]
+        stored = self.facts
+        changed = [name for name in facts if stored and stored.get(name) != facts[name]]
         if changed or not stored:
             with self._db:
                 self._db.execute("DELETE FROM parts")
                 self._db.execute("DELETE FROM job")
                 self._db.execute("INSERT INTO job VALUES (?)", (json.dumps(facts),))
         return changed
+
+    def note(self, name: str, fact: str) -> None:
+        """Add to the facts, until the job starts afresh."""
+        with self._db:
+            self._db.execute("UPDATE job SET facts = ?", (json.dumps(self.facts | {name: fact}),))
 
     @property
     def awaited(self) -> list[str]:
@@ -109,6 +118,12 @@ class Journal:
 
     def close(self) -> None:
         self._db.close()
+
+
+def belongs_to_a_job(file: Path) -> bool:
+    """Say whether it is an unfinished job's journal, SQLite's file beside that, or its table."""
+    is_journal = file.name.endswith((JOURNAL_SUFFIX, f"{JOURNAL_SUFFIX}-journal"))
+    return is_journal or file.with_name(file.name + JOURNAL_SUFFIX).exists()
 
 
 @contextmanager

@@ -17,8 +17,7 @@ def folders_of(source: Source) -> set[str]:
     """Those that hold its files, and are there now."""
     if not (len(source) and _files_of(next(source.chunks(1)).items[0])):
         return set()
-    items = (item for chunk in source.chunks(4096) for item in chunk.items)
-    folders = {os.path.dirname(file) for item in items for file in _files_of(item)}
+    folders = {os.path.dirname(file) for item in source.each() for file in _files_of(item)}
     return set(filter(_is_there, folders))
 
 
@@ -59,9 +58,13 @@ def _failures(journal: Journal, source: Source) -> Iterator[tuple[int, Labels, d
     start = 0
     for number, labels in enumerate(journal):
         if any(labels.error):
-            items = next(source.chunks(len(labels), start)).items
-            rows = (row for row, error in enumerate(labels.error) if error)
-            yield number, labels, {row: items[row] for row in rows if _files_of(items[row])}
+            items = (item for chunk in source.batches(len(labels), start) for item in chunk.items)
+            rows = enumerate(zip(labels.error, items, strict=False))
+            yield (
+                number,
+                labels,
+                {row: one for row, (error, one) in rows if error and _files_of(one)},
+            )
         start += len(labels)
 
 

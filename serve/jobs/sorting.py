@@ -1,14 +1,14 @@
 """One sub-folder a cluster, filled with links or copies. Originals are only ever read."""
 
 import os
-import re
 import shutil
-import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 
-from ...core.decoding.decoder import true_extension
+from ...core.decoding.formats import true_extension
 from ...core.errors import InputError
 from ...core.inputs.images import Item, Sample
 from ...core.inputs.intake import Intake
@@ -20,21 +20,39 @@ from ...core.model.model_folder import StrPath
 from ...core.progress import Progress
 from ...core.sources.folder_source import OUTPUT_MARKER
 from ...core.sources.source import Source
-from .journal import JOURNAL_SUFFIX
+from .file_names import DOUBTFUL, allowed_here, folder_names, stem_for
+from .journal import JOURNAL_SUFFIX, belongs_to_a_job
+from .placing import Placer
 
-DOUBTFUL = "_doubtful"
 STAGING = ".dcspc-staging"
 LOCK = ".dcspc-lock"
-LONGEST_STEM = 200  # bytes, of the 255 that file systems allow
 
-# What some file system forbids or would hide, and Windows' device names.
-_UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]|^[. ]|[. ]$|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)$)')
+Row = tuple[Item | Sample, int, float]  # an input, its cluster and its confidence
 
 
 class Sorter:
-    def __init__(self, folder: StrPath, *, copy: bool = False, min_confidence: float = 0.0) -> None:
-        self.folder, self.copy, self.min_confidence = Path(folder), copy, min_confidence
+    """Sorts labelled inputs into a folder, as files that outlive their originals.
+
+    Args:
+        folder: A new or empty one.
+        copy: Make copies, even where hard links would take no room.
+        symlink: Make symbolic links, which break when the originals are moved or deleted.
+        min_confidence: Inputs below it go to `_doubtful`.
+    """
+
+    def __init__(
+        self,
+        folder: StrPath,
+        *,
+        copy: bool = False,
+        symlink: bool = False,
+        min_confidence: float = 0.0,
+    ) -> None:
+        self.folder, self.min_confidence = Path(folder), min_confidence
+        self.copy, self.symlink = copy, symlink
         self.sorted = self.doubtful = 0
+        if copy and symlink:
+            raise InputError("Give either --copy or --symlink.")
         if not 0 <= min_confidence <= 1:
             raise InputError(f"Confidence runs from 0 to 1, so {min_confidence:g} cannot bound it.")
         self._check_empty()
@@ -63,94 +81,99 @@ class Sorter:
         stated: Stated,
         progress: Progress,
     ) -> Iterator[None]:
-        """The sub-folders appear together, when the block ends."""
+        """The sub-folders appear together, when the block ends. `parts` may be read twice."""
         staging = self.folder / STAGING
         shutil.rmtree(staging, ignore_errors=True)  # left by a job that was killed
         staging.mkdir(parents=True)
         (self.folder / OUTPUT_MARKER).touch()
-        names = folder_names(manifest)
-        intake = manifest.intake(stated)
-        items = (item for chunk in source.chunks(256) for item in chunk.items)
-        with progress.task("Sorting", len(source)) as task:
-            for row, (item, cluster, confidence) in enumerate(_rows(items, parts)):
-                if cluster >= 0:
-                    is_doubtful = confidence < self.min_confidence
-                    target = staging / (DOUBTFUL if is_doubtful else names[cluster])
-                    self._place(item, row, target, intake)
-                    self.doubtful += is_doubtful
-                    self.sorted += not is_doubtful
-                task.advance()
-        yield
-        for group in staging.iterdir():
-            group.rename(self.folder / group.name)
-        staging.rmdir()
+        names, intake = folder_names(manifest), manifest.intake(stated)
+        placer = Placer(self.folder, self.copy, self.symlink)
+        self.sorted = self.doubtful = 0
 
-    def _place(self, sample: Item | Sample, row: int, target: Path, intake: Intake) -> None:
-        views = intake.views_of(sample)
-        files = [Path(item) for item in views.values() if isinstance(item, str | os.PathLike)]
-        stem = str(row)
-        if files:
-            name = os.fsencode(files[0].stem)[:LONGEST_STEM].decode(errors="ignore").lstrip(".")
-            # A sample's views get one name that no other sample has, so that they pair again.
-            stem = (name or "image") + (f"-{row}" if len(intake) > 1 else "")
-        for view, item in views.items():
-            folder = target / intake.names[view] if len(intake) > 1 else target
-            folder.mkdir(parents=True, exist_ok=True)
-            how = intake.preparations[view]
-            if not isinstance(item, str | os.PathLike):
-                how.save(item, folder / stem)
-                continue
-            extension = ".npy" if how.kind != "image" else true_extension(Path(item))
-            while os.path.lexists(path := folder / f"{stem}{extension}"):
-                stem += f"-{row}"
-            if self.copy:
-                shutil.copy2(item, path)
-            else:
-                _link(path, Path(item).resolve())
+        def originals_from(start: int) -> Iterator[Path]:
+            for item, cluster, _ in islice(_rows(source, parts), start, None):
+                yield from _files_in(item, intake) if cluster >= 0 else ()
+
+        try:
+            with progress.task("Sorting", len(source)) as task:
+                for row, (item, cluster, confidence) in enumerate(_rows(source, parts)):
+                    if cluster >= 0:
+                        is_doubtful = confidence < self.min_confidence
+                        target = staging / (DOUBTFUL if is_doubtful else names[cluster])
+                        place = partial(placer.place, rest=partial(originals_from, row))
+                        _put(item, row, target, intake, place)
+                        self.doubtful += is_doubtful
+                        self.sorted += not is_doubtful
+                    task.advance()
+            yield
+        except BaseException:
+            shutil.rmtree(staging, ignore_errors=True)  # or its copies would hold on to their room
+            raise
+        _move_into(self.folder, staging)
+
+
+def _put(
+    sample: Item | Sample,
+    row: int,
+    target: Path,
+    intake: Intake,
+    place: Callable[[Path, Path], None],
+) -> None:
+    views, has_views = intake.views_of(sample), len(intake) > 1
+    folders = {
+        view: target / allowed_here(intake.names[view]) if has_views else target for view in views
+    }
+    deepest = max(folders.values(), key=lambda folder: len(folder.name))
+    first = next(_files_in(sample, intake), None)
+    for view, item in views.items():
+        folders[view].mkdir(parents=True, exist_ok=True)
+        how, original = intake.preparations[view], None
+        if isinstance(item, str | os.PathLike):
+            original = Path(item)
+            extension = true_extension(original) if how.kind == "image" else ".npy"
+        else:
+            content, extension = how.as_file(item)
+        # A sample's views get one name that no other sample has, so that they pair again.
+        for repeats in count(int(has_views and first is not None)):
+            stem = stem_for(first or Path(str(row)), f"-{row}" * repeats, deepest)
+            with suppress(FileExistsError):
+                if original:
+                    place(original, folders[view] / f"{stem}{extension}")
+                else:
+                    with (folders[view] / f"{stem}{extension}").open("xb") as file:
+                        file.write(content)
+                break
+
+
+def _files_in(sample: Item | Sample, intake: Intake) -> Iterator[Path]:
+    views = intake.views_of(sample).values()
+    return (Path(item) for item in views if isinstance(item, str | os.PathLike))
 
 
 def _holds_nothing(folder: Path) -> bool:
-    """But hidden files, and the journal of a table that is to lie in it."""
+    """But hidden files, and those of an unfinished job whose table is to lie in it."""
     return all(
         entry.name.startswith(".")
-        or (entry.is_file() and entry.name.endswith(JOURNAL_SUFFIX))
+        or (entry.is_file() and belongs_to_a_job(entry))
         or (entry.is_dir() and not entry.is_symlink() and _holds_nothing(entry))
         for entry in folder.iterdir()
     )
 
 
-def _link(path: Path, original: Path) -> None:
-    try:
-        path.symlink_to(original)
-    except OSError:  # on Windows, only a hard link needs no privilege
-        try:
-            path.hardlink_to(original)
-        except OSError as error:
-            raise InputError(
-                f"Cannot link to {original}: {error.strerror}. Give --copy to sort copies."
-            ) from error
+def _move_into(folder: Path, staged: Path) -> None:
+    """A folder of the same name may be there already, with hidden files or the table in it."""
+    for entry in list(staged.iterdir()):
+        if (place := folder / entry.name).is_dir() and entry.is_dir():
+            _move_into(place, entry)
+        elif os.path.lexists(place):
+            raise InputError(f"{place} is in the way of the sorted files. Move it away.")
+        else:
+            entry.rename(place)
+    staged.rmdir()
 
 
-def folder_names(manifest: Manifest) -> list[str]:
-    """One a cluster. Different names never share a folder, even where letter case is ignored."""
-    digits = len(str(manifest.n_clusters - 1))
-    taken, chosen = {DOUBTFUL}, list[str]()
-    for cluster, (name, group) in enumerate(zip(manifest.names, manifest.groups, strict=True)):
-        if group != cluster:
-            chosen.append(chosen[group])
-            continue
-        short = name.encode()[:LONGEST_STEM].decode(errors="ignore")
-        safe = _UNSAFE.sub("_", short) or f"cluster_{cluster:0{digits}}"
-        while (key := unicodedata.normalize("NFC", safe.casefold())) in taken:
-            safe += f"-{cluster}"
-        taken.add(key)
-        chosen.append(safe)
-    return chosen
-
-
-def _rows(
-    items: Iterator[Item | Sample], parts: Iterable[Labels]
-) -> Iterator[tuple[Item | Sample, int, float]]:
+def _rows(source: Source, parts: Iterable[Labels]) -> Iterator[Row]:
+    items = source.each()
     for labels in parts:
         for cluster, confidence in zip(
             labels.cluster.tolist(), labels.confidence.tolist(), strict=True

@@ -16,7 +16,8 @@ from ...core.model.model_folder import StrPath, read_file, read_manifest
 from ...core.model.runtime import DeviceName, Runtime, is_large, threads_a_call
 from ...core.model.spreading_file import spreading_from
 from ...core.parallel import ordered_map
-from ...core.sources.reader import Data, open_data
+from ...core.sources.one_pass import open_for_one_pass
+from ...core.sources.reader import Data
 from ...core.sources.source import Chunk, Source
 from ...core.sources.spread_source import for_model
 from ...core.sources.workers import preparer
@@ -85,7 +86,7 @@ class Labeler(Labeling):
             )
             self.runtimes.append(runtime)
             head = graphs.get(manifest.heads.get(view.name, ""))
-            self._views.append(StoredRuntime(runtime, head, view) if head else runtime)
+            self._views.append(StoredRuntime(runtime, graph, head, view) if head else runtime)
         self.batch_size = min(runtime.batch_size for runtime in self.runtimes)
         self._make_labels = LabelMaker(manifest)
         self.spreading = spreading_in(graphs, manifest)
@@ -119,7 +120,7 @@ class Labeler(Labeling):
     def stream(
         self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
     ) -> Iterator[Labels]:
-        source = self.read(open_data(images))
+        source = self.read(open_for_one_pass(images))
         prepare, threads, size = preparer(self.intake, source, self.threads)
         size = max(size, self.batch_size)
 
@@ -127,8 +128,7 @@ class Labeler(Labeling):
             prepared, errors = prepare(chunk.items)
             return self.label_prepared(prepared, chunk.ids, errors, embeddings, runner_up)
 
-        chunks = source.chunks(size, start) if len(source) else [Chunk([], [])]
-        return ordered_map(work, chunks, threads)
+        return ordered_map(work, source.batches(size, start), threads)
 
     def label_prepared(
         self,

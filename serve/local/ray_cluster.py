@@ -34,7 +34,7 @@ def connect(address: str) -> None:
 def _start_local(options: dict[str, Any]) -> None:
     """Left to itself, Ray listens on every interface, and its API server asks the cloud metadata
     addresses where it runs, even with usage statistics off. Neither has a public switch."""
-    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     with (
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         mock.patch("ray._private.node.Node.start_api_server"),

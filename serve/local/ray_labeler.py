@@ -20,7 +20,8 @@ from ...core.model.manifest import Manifest
 from ...core.model.model_folder import StrPath
 from ...core.model.runtime import DeviceName
 from ...core.model.tables import COLUMNS, RUNNER_UP
-from ...core.sources.reader import Data, open_data
+from ...core.sources.one_pass import open_for_one_pass
+from ...core.sources.reader import Data
 from ...core.sources.source import Chunk
 from ...core.sources.spread_source import for_model
 from ..interface import Labeling
@@ -65,8 +66,8 @@ class RayLabeler(Labeling):
         self, images: Data, *, embeddings: bool = False, runner_up: bool = False, start: int = 0
     ) -> Iterator[Labels]:
         size = BATCHES_A_TASK * self._intake.batch_size
-        source = for_model(open_data(images), spreading_in(self._graphs, self._manifest))
-        chunks = source.chunks(size, start)
+        source = for_model(open_for_one_pass(images), spreading_in(self._graphs, self._manifest))
+        chunks = (chunk for chunk in source.batches(size, start) if chunk.ids)
         blocks = [ray.put(_block(chunk, self._intake)) for chunk in chunks]
         if not blocks:
             return

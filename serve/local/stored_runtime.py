@@ -14,8 +14,8 @@ from ...core.model.stored_encoder import StoredEncoder
 class StoredRuntime:
     """Stored or fresh, features go through the same head, so the labels are the same."""
 
-    def __init__(self, whole: Runtime, head: bytes, view: View) -> None:
-        self.encoder = StoredEncoder.of(whole)
+    def __init__(self, whole: Runtime, graph: bytes, head: bytes, view: View) -> None:
+        self.encoder = StoredEncoder.of(whole, graph)
         self._head = Runtime(head, VectorPreparation(size=view.embedding_size), "cpu", 1)
 
     def run(self, inputs: NDArray[Any], outputs: list[str]) -> Arrays:

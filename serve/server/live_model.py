@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...core.errors import ModelChangedError, first_line
 from ...core.model.model_folder import read_manifest
+from ...core.sources.source import stamp_of
 from ..local.labeler import Labeler
 
 POLL_SECONDS = 0.5
@@ -80,7 +81,7 @@ class LiveModel:
             stats = [(path.name, path.stat()) for path in sorted(self._folder.glob("[!.]*"))]
         except OSError:
             return None
-        return [(name, one.st_ino, one.st_size, one.st_ctime_ns) for name, one in stats]
+        return [(name, one.st_ino, stamp_of(one)) for name, one in stats]
 
     def _forget_unused(self) -> None:
         cutoff = time.monotonic() - RETIRED_SECONDS

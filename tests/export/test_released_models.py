@@ -1,13 +1,18 @@
 """Model folders exactly as earlier releases wrote them, and the answers that those gave."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
-from dcspc.export import export_model
+from dcspc.core.errors import InputError
+from dcspc.export import export_model, train_model
 from dcspc.serve import Labeler
+from dcspc.train import KMeans, checkpoint_names
+from dcspc.train.networks import pretrained
 
 RELEASED = Path(__file__).parents[1] / "released"
 ANSWERS = json.loads((RELEASED / "answers.json").read_text())
@@ -55,3 +60,35 @@ def test_a_released_model_answers_and_exports_as_it_did(name, images, tiff, grap
         assert labels.cluster.tolist() == wanted["cluster"]
         for column in wanted.keys() & {"confidence", "outlier_score"}:
             np.testing.assert_allclose(getattr(labels, column), wanted[column], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["format-3-dinov2", "format-3-dinov2-renamed"])
+def test_a_model_from_any_release_of_transformers_is_replaced_with_its_names(
+    name, images, tmp_path
+):
+    """The first has the inner names of transformers 5.0.0, and the second those of 5.27."""
+    model = shutil.copytree(RELEASED / name, tmp_path / "model")
+    labels = Labeler(model).label(images)
+    surest = [
+        np.flatnonzero(labels.cluster == one)[labels.confidence[labels.cluster == one].argmax()]
+        for one in range(3)
+    ]
+    training = train_model(KMeans(3), images[surest], model, replace=True)
+    assert (training.matching.kept, training.manifest.names[0]) == (3, "first")
+
+
+def test_inner_names_of_another_release_become_the_checkpoints():
+    def names(model):
+        weights = load_file(RELEASED / model / "weights.safetensors")
+        return {name.removeprefix("encoder.network.") for name in weights}
+
+    renamed = map(checkpoint_names._checkpoint_name, names("format-3-dinov2-renamed"))
+    assert set(renamed) == names("format-3-dinov2") != names("format-3-dinov2-renamed")
+
+
+def test_an_encoder_that_cannot_be_rebuilt_is_refused_before_the_fit(images, tmp_path, monkeypatch):
+    model = shutil.copytree(RELEASED / "format-3-dinov2", tmp_path / "model")
+    monkeypatch.setattr(pretrained, "from_checkpoint", lambda *_: 1 / 0)
+    with pytest.raises(InputError, match=r"transformers==5\.0\.0"):
+        train_model(estimator := KMeans(3), images, model, replace=True)
+    assert not hasattr(estimator, "fit_")

@@ -73,14 +73,16 @@ def test_several_views(view_models, views, tmp_path):
     assert_final(review, model, views, arbitrary(60))
 
 
-@pytest.mark.parametrize("name", sorted(one.name for one in RELEASED.glob("format-*-*")))
-def test_a_released_model(name, tmp_path):
+@pytest.mark.parametrize("name", sorted(one.name for one in RELEASED.glob("format-*/")))
+def test_a_released_model(name, graph, tmp_path):
     model = shutil.copytree(RELEASED / name, tmp_path / "model")
     random, intake = np.random.default_rng(0), read_manifest(model).intake()
     data = {
         view: random.integers(0, 256, (40, *how.shape)).astype(how.dtype)
         for view, how in zip(intake.names, intake.preparations, strict=True)
     }
+    if name == "format-3-graph":
+        data = graph[0]
     if name == "format-1-deep":
         data = {view: np.uint16(one) * 16 for view, one in data.items()}
     review = Review(model, data)

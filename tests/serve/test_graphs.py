@@ -35,10 +35,9 @@ def test_order_repeats_directions_and_loops_change_nothing(local, graph):
     np.testing.assert_allclose(found.embedding, wanted.embedding[order], atol=1e-5)
 
 
-def test_a_node_without_edges_gets_a_label(local, graph, address, caplog):
+def test_a_node_without_edges_gets_a_label(local, graph, address):
     features = graph[0]["features"]
-    alone = local.label(features).cluster
-    assert "lacks edges0" in caplog.text
+    alone = local.label({"features": features, "edges0": []}).cluster
     assert np.mean(alone == local.label(graph[0]).cluster) > 0.7
     with Client(address) as client:
         assert [one.cluster[0] for one in client.feed(features[:5])] == alone[:5].tolist()
@@ -111,3 +110,41 @@ def test_other_input_is_named_as_such(local, graph, graph_models, monkeypatch):
         local.label(np.zeros((2, 33)))
     monkeypatch.setattr("dcspc.serve.local.doctor.TIMING_SECONDS", 0.01)
     assert diagnose(graph_models["auto"], graph[0]).agreement == 1
+
+
+def test_sets_of_edges_are_matched_or_refused(local, graph, address):
+    features, useful, chance = graph[0].values()
+    wanted = local.label(graph[0]).cluster
+    with Client(address) as client:
+        for labeling in (local, client):
+            for sets in ({"edges0": chance, "edges1": useful}, {"edges1": useful}):
+                found = labeling.label({"features": features} | sets).cluster
+                np.testing.assert_array_equal(found, wanted)
+            for sets in ({}, {"edges0": chance}, {"edges1": chance}):
+                with pytest.raises(InputError, match="lacks edges0"):
+                    labeling.label({"features": features} | sets)
+
+
+@pytest.mark.parametrize("count", [8, 30, 150])
+def test_a_part_of_the_graph_keeps_its_sets(local, graph, caplog, count):
+    features, *sets = graph[0].values()
+    useful, chance = (one[(one < count).all(1)] for one in sets)
+    wanted = local.label({"features": features[:count], "edges0": useful, "edges1": chance})
+    assert not caplog.text
+    if count > 100:
+        found = local.label({"features": features[:count], "edges1": useful, "edges0": chance})
+        np.testing.assert_array_equal(found.cluster, wanted.cluster)
+
+
+def test_files_of_edges_are_known_by_their_names(quick, graph, tmp_path, caplog):
+    def given(count, *names):
+        for name, edges in (("cites", graph[0]["edges0"]), ("chance", graph[0]["edges1"])):
+            np.save(tmp_path / f"{name}.npy", edges[(edges < count).all(1)])
+        files = {f"edges{at}": tmp_path / f"{name}.npy" for at, name in enumerate(names)}
+        return {"features": graph[0]["features"][:count]} | files
+
+    estimator = quick().fit(given(300, "cites", "chance"))
+    assert "cites" not in estimator.fit_.model.spreading.preparation.model_dump_json()
+    orders = [given(20, "cites", "chance"), given(20, "chance", "cites")]
+    np.testing.assert_array_equal(*map(estimator.transform, orders))
+    assert "files' names" in caplog.text

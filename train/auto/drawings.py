@@ -13,7 +13,8 @@ LOOK_AT = 100
 
 def are_drawings(seen: Survey, recipe: Recipe) -> bool:
     preparation = seen.preparation(LOOK_SIDE, crop=False, square=True)
-    pixels, _ = preparation.prepare_all(seen.sample[:: -(-len(seen.sample) // LOOK_AT)])
+    rows = range(0, len(seen.sample), -(-len(seen.sample) // LOOK_AT))
+    pixels = seen.sample.subset(rows).prepared_sample(preparation, LOOK_AT)
     return bool(np.mean([_is_line_drawing(one.astype(np.float32), recipe) for one in pixels]) > 0.5)
 
 

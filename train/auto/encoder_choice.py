@@ -1,6 +1,5 @@
 """Whether images suit a small encoder trained from scratch, or a pretrained one."""
 
-import logging
 from collections.abc import Callable
 from functools import partial
 
@@ -8,7 +7,6 @@ import numpy as np
 import torch
 
 from ...core.errors import InputError
-from ...core.sources.reader import open_data
 from ...core.sources.source import spread
 from ...core.sources.survey import Survey
 from ..clustering.centroids import k_means_labels
@@ -29,8 +27,6 @@ SCRATCH = "cae"
 TRIAL_KS = (3, 4, 5, 6, 8, 10, 12)  # several, since the choice must hold for any k
 TRIAL_NEIGHBOURS = 6
 FEWEST_TO_TRY = 60
-
-log = logging.getLogger("dcspc")
 
 
 def plan_views(
@@ -68,6 +64,7 @@ def _pretrained(
     name: str, survey: Survey, size: int | None, crop: bool, context: Context
 ) -> ViewPlan:
     encoder = PretrainedEncoder.load(name, size, survey.channels).to(context.device)
+    encoder.wanted_device = context.wanted_device
     if encoder.remark:
         context.progress.say(encoder.remark)
     return ViewPlan(
@@ -92,11 +89,7 @@ def _choose(
     is_few, usual = len(survey.sample) < FEWEST_TO_TRY, f"the images are {kind}"
     if side < recipe.tiny_side or (is_small and (is_plenty or is_few)):
         return scratch, usual
-    try:
-        frozen = pretrained()
-    except InputError as error:  # such images need no download
-        log.warning("The pretrained encoder was not tried. %s", error)
-        return scratch, usual
+    frozen = pretrained()
     if is_few:
         return frozen, f"{usual}, and too few to learn from"
 
@@ -119,11 +112,11 @@ def _try_both(
     """The descriptor stands in for the encoder that would be trained on its neighbours."""
     assert frozen.frozen
     assert frozen.preparation.kind == "image"
-    items = [survey.sample[at] for at in spread(len(survey.sample), recipe.tried_on)]
-    pixels = torch.from_numpy(scratch.preparation.prepare_all(items)[0])
+    some = survey.sample.subset(spread(len(survey.sample), recipe.tried_on))
+    pixels = torch.from_numpy(some.prepared_sample(scratch.preparation, len(some)))
     looks = recipe.descriptor.of_images(pixels, not survey.reading.takes_pictures).numpy()
     different = np.unique(first_near_copies(looks))
-    features = embed(open_data(items), frozen.preparation, frozen.frozen, context.progress).values
+    features = embed(some, frozen.preparation, frozen.frozen, context.progress).values
     return predictability(looks[different]), predictability(features[different])
 
 

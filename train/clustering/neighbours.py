@@ -36,8 +36,11 @@ def distances_to(codes: Codes, found: NDArray[np.int64]) -> Codes:
         torch.from_numpy(codes),
         max(1, BLOCK_VALUES // 16 // found[0].size // codes[0].size),
     )
-    blocks = zip(points.split(size), torch.from_numpy(found).split(size), strict=True)
-    return torch.cat([(points[rows] - own[:, None]).norm(dim=2) for own, rows in blocks]).numpy()
+    distances = points.new_empty(found.shape)
+    blocks = (one.split(size) for one in (points, torch.from_numpy(found), distances))
+    for own, rows, result in zip(*blocks, strict=True):
+        result.copy_((points[rows] - own[:, None]).norm(dim=2))
+    return distances.numpy()
 
 
 def _search(codes: Codes, queries: Codes, count: int) -> NDArray[np.int64]:
@@ -53,10 +56,17 @@ def _search(codes: Codes, queries: Codes, count: int) -> NDArray[np.int64]:
 
 def _exactly(points: Tensor, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The squared distances, less each query's own squared length, and the rows."""
-    lengths = points.square().sum(1)
-    blocks = queries.split(max(1, BLOCK_VALUES // len(points)))
-    found = [lengths.addmm(one, points.T, alpha=-2).topk(count, largest=False) for one in blocks]
-    return torch.cat([one.values for one in found]), torch.cat([one.indices for one in found])
+    lengths, size = points.square().sum(1), max(1, BLOCK_VALUES // len(points))
+    # Made once. Small results between large passing blocks would keep malloc from reusing those.
+    block = points.new_empty(min(size, len(queries)), len(points))
+    distances = points.new_empty(len(queries), count)
+    rows = torch.empty(len(queries), count, dtype=torch.long)
+    for some, *results in zip(
+        *(one.split(size) for one in (queries, distances, rows)), strict=True
+    ):
+        squares = torch.addmm(lengths, some, points.T, alpha=-2, out=block[: len(some)])
+        torch.topk(squares, count, largest=False, out=tuple(results))
+    return distances, rows
 
 
 def _in_cells(points: Tensor, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:

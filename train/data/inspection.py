@@ -15,10 +15,11 @@ from ...core.progress import Progress
 from ...core.sources.reader import check_view_name
 from ...core.sources.source import Source, spread
 from ...core.sources.spread_source import SpreadSource
-from ...core.sources.survey import SAMPLE, Survey, survey
+from ...core.sources.survey import LEAST_SIDE, SAMPLE, Survey, survey
 from ...core.sources.view_columns import columns_of
 
 LARGEST_DEFAULT_SIDE = 32
+LARGEST_FOR_A_STRIP = 64  # by 16, which is as many pixels
 
 Seen = Survey | VectorPreparation
 
@@ -44,8 +45,8 @@ def _look_at_one(source: Source, stated: Stated) -> tuple[Seen, list[str]]:
     """And what the user should know of it."""
     if isinstance(source, SpreadSource):
         return source.by.preparation, []
-    first = next(source.chunks(16), None)
-    if first and 2 * sum(map(is_vector, first.items)) > len(first.items):
+    first = next(source.batches(16))
+    if 2 * sum(map(is_vector, first.items)) > len(first.items):
         if (header := header_of(first.items[0])).refusal:
             raise InputError(header.refusal)
         return VectorPreparation.of(source.take(spread(len(source), SAMPLE))), [header.remark]
@@ -57,7 +58,9 @@ def own_preparation(seen: Seen, size: int | None, crop: bool, least: int = 1) ->
     """For a network that trains from scratch. `least` bounds the default size."""
     if not isinstance(seen, Survey):
         return seen
-    usual = max(least, min(max(seen.height, seen.width), LARGEST_DEFAULT_SIDE))
+    short, long = sorted((seen.height, seen.width))
+    for_a_strip = min(round(LEAST_SIDE * long / short), LARGEST_FOR_A_STRIP)
+    usual = max(least, min(long, max(LARGEST_DEFAULT_SIDE, for_a_strip)))
     return seen.preparation(size or usual, crop)
 
 

@@ -27,7 +27,7 @@ def load_view(
 ) -> Loaded:
     intake = Intake({preparation.input_name: preparation})
     prepare, threads, size = preparer(intake, source, usable_cores())
-    chunks = (chunk.items for chunk in source.chunks(size))
+    chunks = (chunk.items for chunk in source.batches(size))
     values = _allocate((len(source), *preparation.shape), np.dtype(preparation.dtype), spill)
     all_errors, count = [], 0
     with progress.task(f"Reading {intake.noun}", len(source)) as task:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from ...core.errors import TrainingError
+from .adam import Adam
 from .tensor_files import Contents, nested, read_contents, under, write_contents
 
 
@@ -17,7 +17,7 @@ class Checkpoint:
 
     path: Path | None
     network: nn.Module
-    optimizer: torch.optim.Optimizer
+    optimizer: Adam
     state: dict[str, Tensor]
     losses: list[float] = field(default_factory=list)  # one for each finished epoch
     finished: bool = False
@@ -26,7 +26,7 @@ class Checkpoint:
         if self.path is None:
             return
         tensors = nested("network", self.network.state_dict()) | nested("state", self.state)
-        for index, slots in self.optimizer.state_dict()["state"].items():
+        for index, slots in enumerate(self.optimizer.state):
             tensors |= nested(f"optimizer/{index}", slots)
         progress = {"losses": self.losses, "finished": self.finished}
         write_contents(self.path, Contents(tensors, progress))
@@ -45,10 +45,7 @@ class Checkpoint:
         self.network.load_state_dict(under("network", tensors))
         for name, value in under("state", tensors).items():
             self.state[name].copy_(value)
-        parameters = [one for group in self.optimizer.param_groups for one in group["params"]]
-        for index, parameter in enumerate(parameters):
+        for index, slots in enumerate(self.optimizer.state):
             for name, value in under(f"optimizer/{index}", tensors).items():
-                # Fused optimisers walk raw memory, so a moment needs its parameter's layout.
-                slot = torch.empty_like(parameter if value.ndim else value, device=parameter.device)
-                self.optimizer.state[parameter][name] = slot.copy_(value)
+                slots[name].copy_(value)
         return True

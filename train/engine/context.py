@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from ...core.progress import Progress
+from ..devices import DeviceName
 
 
 @dataclass(frozen=True)
@@ -15,3 +16,4 @@ class Context:
     bfloat16: bool = False
     folder: Path | None = None  # for checkpoints and saved steps
     progress: Progress = field(default_factory=Progress)
+    wanted_device: DeviceName = "cpu"

@@ -8,7 +8,7 @@ from typing import Self
 
 from ...core.sources.reader import Data, open_data
 from ..data.inspection import Seen, own_preparation
-from ..devices import computing
+from ..devices import computing, sharing_cores
 from ..networks.head import Head
 from .context import Context
 from .fit import assemble
@@ -25,6 +25,7 @@ Start = Sequence[Head | None]
 @dataclass(repr=False, eq=False)
 class Clusterer(Predictor):
     @computing()
+    @sharing_cores()
     def fit(self, X: Data, y: None = None) -> Self:  # noqa: N803
         """Learn from data in any form that `Labeler` takes. `y` is never read."""
         context = self.start()

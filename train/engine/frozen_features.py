@@ -2,36 +2,30 @@
 
 import hashlib
 import os
-import threading
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
 from ...core.cache import code_key
-from ...core.errors import DeviceError, ModelError
 from ...core.inputs.images import Preparation
 from ...core.inputs.intake import AnyPreparation, Prepared
 from ...core.inputs.reading import Pixels
 from ...core.machine import usable_cores
 from ...core.model.fusion import Arrays, fuse
-from ...core.model.runtime import Runtime, pattern, threads_a_call
-from ...core.model.stored_encoder import Features, StoredEncoder
+from ...core.model.stored_encoder import StoredEncoder
 from ...core.parallel import ordered_map
 from ...core.progress import Progress, duration
 from ...core.sources.source import Chunk, Source
 from ..data.loading import Loaded
-from ..data.scaling import to_signed
-from ..devices import computing
-from ..networks.frozen_graph import frozen_graph
 from ..networks.pretrained import PretrainedEncoder
 from ..networks.view_model import TrainedModel, ViewModel
+from .frozen_devices import started
 
 ESTIMATE_AFTER_SECONDS = 3.0
-BATCHES_ON_A_GPU = 8
 
 _DECODED_BY = ("numpy", "pillow", "pillow-heif", "tifffile", "imagecodecs")
 # Apart from the encoders, which get pickled and copied.
@@ -51,7 +45,7 @@ def embed(
         found = stored.store.get(maker, filter(None, keys))
         return [(key, found.get(key)) for key in keys]
 
-    looked_up = [one for part in ordered_map(look_up, source.chunks(64), cores) for one in part]
+    looked_up = [one for part in ordered_map(look_up, source.batches(64), cores) for one in part]
     values, errors = [value for _, value in looked_up], [""] * len(source)
     missing = [row for row, value in enumerate(values) if value is None]
 
@@ -68,7 +62,7 @@ def embed(
         stored.store.put(maker, of_files)
         return len(rows)
 
-    size = stored.batch_size
+    size = source.fitting(stored.batch_size)
     batches = (missing[at : at + size] for at in range(0, len(missing), size))
     work = zip(batches, source.subset(missing).chunks(size), strict=True)
     before, estimated = stored.reused, False
@@ -103,30 +97,8 @@ def _stored(
     encoder: PretrainedEncoder, preparation: AnyPreparation, progress: Progress
 ) -> StoredEncoder:
     if encoder not in _running:
-        threads, device = threads_a_call(preparation, usable_cores()), encoder.mean.device.type
-        try:
-            runtime = Runtime(frozen_graph(encoder, preparation), preparation, device, threads)
-            _running[encoder] = StoredEncoder.of(runtime)
-        except (ModelError, DeviceError) as error:  # no export, or only torch can use the GPU
-            cause = error.__cause__ if isinstance(error, DeviceError) else error
-            progress.say(f"The encoder runs in torch, and not on onnxruntime: {cause}")
-            _running[encoder] = _in_torch(encoder, preparation)
+        _running[encoder] = started(encoder, preparation, progress)
     return _running[encoder]
-
-
-def _in_torch(held: PretrainedEncoder, preparation: AnyPreparation) -> StoredEncoder:
-    weakly_held = ref(held)
-    size = preparation.batch_size * (1 if held.mean.is_cpu else BATCHES_ON_A_GPU)
-    turn = threading.Lock()  # torch has threads of its own, and its switches are the process's
-
-    def encode(pixels: Pixels) -> Features:
-        encoder = weakly_held()
-        assert encoder
-        with turn, torch.no_grad(), computing():
-            images = to_signed(torch.tensor(pixels, device=encoder.mean.device))
-            return encoder.features(images).cpu().numpy()
-
-    return StoredEncoder(encode, encode(pattern(preparation))[0], size)
 
 
 def _file_key(item: object) -> bytes:

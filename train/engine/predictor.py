@@ -113,9 +113,7 @@ class Predictor(ClusterMixin, TransformerMixin, Settings):  # type: ignore[misc]
         """And each sample's error. If `strict`, the first one is raised."""
         model, parts, all_errors = fit_of(self).model, [], []
         intake, ids = model.intake, iter(source.ids())
-        chunks = (
-            (chunk.items for chunk in source.chunks(4 * intake.batch_size)) if len(source) else [[]]
-        )
+        chunks = (chunk.items for chunk in source.batches(4 * intake.batch_size))
         for prepared, errors in ordered_map(intake.prepare_all, chunks, usable_cores()):
             for error, image_id in zip(errors, ids, strict=False):
                 if error and strict:

@@ -19,6 +19,8 @@ from ..data.guidance import Guidance
 from ..data.training_set import Batch, TrainingSet
 from ..graphs.links import Links
 from ..networks.pretrained import PretrainedEncoder
+from ..sharding import sharding
+from .adam import Adam
 from .checkpoints import Checkpoint
 from .context import Context
 from .tensor_files import digest
@@ -127,16 +129,14 @@ class Run:
         return torch.autocast(self.data.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     def train(self, stage: Stage) -> None:
-        optimizer = torch.optim.Adam(
-            stage.network.parameters(),
-            stage.learning_rate,
-            weight_decay=stage.weight_decay,
-            fused=True,
-        )
+        optimizer = Adam(stage.network.parameters(), stage.learning_rate, stage.weight_decay)
         checkpoint = self._resume(stage, optimizer)
         losses = self.curves[stage.name] = checkpoint.losses
         saved = time.monotonic()
-        with self.progress.task(stage.name.capitalize(), stage.epochs, len(losses)) as task:
+        with (
+            sharding(stage.network),
+            self.progress.task(stage.name.capitalize(), stage.epochs, len(losses)) as task,
+        ):
             while len(losses) < stage.epochs and not checkpoint.finished:
                 epoch = len(losses)
                 losses.append(self._epoch(stage, optimizer, epoch, task))
@@ -148,9 +148,7 @@ class Run:
                     saved = time.monotonic()
         stage.network.eval()
 
-    def _epoch(
-        self, stage: Stage, optimizer: torch.optim.Optimizer, epoch: int, task: Task
-    ) -> float:
+    def _epoch(self, stage: Stage, optimizer: Adam, epoch: int, task: Task) -> float:
         self.generator.manual_seed(self.seed_for(stage.name, epoch))
         batches = self._batches(stage)
         drawn = sum(map(len, batches))
@@ -160,7 +158,7 @@ class Run:
         for index, rows in enumerate(batches):
             if stage.one_cycle:
                 done = (epoch + (index + 0.5) / len(batches)) / stage.epochs
-                optimizer.param_groups[0]["lr"] = stage.learning_rate * _one_cycle(done)
+                optimizer.learning_rate = stage.learning_rate * _one_cycle(done)
             loss = stage.step(self.data.batch(rows))
             optimizer.zero_grad()
             loss.backward()
@@ -185,7 +183,7 @@ class Run:
         passes = [torch.randperm(count, generator=self.generator) for _ in range(0, wanted, count)]
         return rows[torch.cat(passes)[:wanted]].to(self.data.device).split(size)  # type: ignore[no-any-return]
 
-    def _resume(self, stage: Stage, optimizer: torch.optim.Optimizer) -> Checkpoint:
+    def _resume(self, stage: Stage, optimizer: Adam) -> Checkpoint:
         # Each key takes in the one before, so a change redoes its own stage and those after it.
         sizes = [stage.epochs, stage.batch_size, stage.learning_rate]
         self.key = digest([self.key, stage.name, sizes, stage.settings])

@@ -75,7 +75,7 @@ class Settings(BaseEstimator):  # type: ignore[misc]
         progress.say(f"Training on {device.type} ({reason}).")
         bfloat16 = has_fast_bfloat16(device) if self.bfloat16 is None else bool(self.bfloat16)
         folder = None if self.run_dir is None else Path(self.run_dir)
-        return Context(self._seed(), device, bfloat16, folder, progress)
+        return Context(self._seed(), device, bfloat16, folder, progress, self.device)
 
     def check_count(self, count: int, of_what: str) -> None:
         if count < (wanted := self.n_clusters or 2):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core.inputs.edge_profiles import EdgeProfile, Measured
 from ...core.inputs.graphs import GraphPreparation
 from ...core.inputs.spreading import Projection, Spreading, adjacency, spread
 from ...core.inputs.vectors import VectorPreparation
@@ -58,7 +59,7 @@ def choose_spreading(
 
     width = width_for(scaling.are_counts and not useful)
     if useful:
-        rows = _spread(own, useful, weights, hops)[is_read][some_of(is_read.sum())]
+        rows = _spread(own, useful, weights, hops)[is_read][some_of(int(is_read.sum()))]
     else:
         projection = _along(main_axes(sample, width, seed), scaling, sample)
         rows = sample @ projection.axes + projection.offset
@@ -67,7 +68,17 @@ def choose_spreading(
     for name, weight in edges.items():
         progress.say(_verdict(name, sets[name].nnz // 2, weight))
     size = len(projection.offset)
-    return Spreading(GraphPreparation(size=size, features=how, edges=edges, hops=hops), projection)
+    profiles = {}
+    if len(sets) > 1 and useful:
+        own = projection(blocks_of(graph, how), how)[0]
+        for name, one in sets.items():
+            homophily, _, degree = Measured.of(one, own)
+            facts = {"homophily": round(homophily, 5), "degree": round(degree, 5)}
+            profiles[name] = EdgeProfile(**facts, file_key=graph.file_keys.get(name))
+    preparation = GraphPreparation(
+        size=size, features=how, edges=edges, hops=hops, profiles=profiles
+    )
+    return Spreading(preparation, projection)
 
 
 def _weights_and_hops(

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..data.training_set import TrainingSet
+from ..sharding import ShardedSequential
 from .head import TYPICAL_SHARE
 from .unit_encoder import UnitEncoder
 
@@ -24,7 +25,7 @@ class CompactEncoder(UnitEncoder):
             convolution = nn.Conv2d(channels, outputs, kernel, 2, kernel // 2, bias=False)
             layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
             channels, height, width = outputs, (height + 1) // 2, (width + 1) // 2
-        self.layers = nn.Sequential(
+        self.layers = ShardedSequential(
             *layers,
             nn.Flatten(),
             *_hidden_layer(channels * height * width),

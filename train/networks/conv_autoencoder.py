@@ -5,6 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..sharding import ShardedSequential
 from .autoencoder import Autoencoder
 from .encoder import Encoder
 
@@ -32,7 +33,7 @@ class ConvEncoder(Encoder):
     def __init__(self, height: int, width: int, channels: int, code_size: int) -> None:
         super().__init__(height=height, width=width, channels=channels, code_size=code_size)
         down, across = _Axis.of(height), _Axis.of(width)
-        self.layers = nn.Sequential(
+        self.layers = ShardedSequential(
             nn.Conv2d(channels, 32, 5, stride=2, padding=2),
             nn.ReLU(inplace=True),
             nn.Conv2d(32, 64, 5, stride=2, padding=2),
@@ -76,7 +77,7 @@ class ConvDecoder(nn.Module):
         self.height, self.width = height, width
         down, across = _Axis.of(height), _Axis.of(width)
         padding = (down.third_padding, across.third_padding)
-        self.layers = nn.Sequential(
+        self.layers = ShardedSequential(
             nn.Linear(code_size, 128 * down.third * across.third),
             nn.ReLU(inplace=True),
             nn.Unflatten(1, (128, down.third, across.third)),

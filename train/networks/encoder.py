@@ -1,6 +1,6 @@
 """What every encoder has in common: it can be rebuilt from its config."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from torch import Tensor, nn
 
@@ -15,6 +15,16 @@ class Encoder(nn.Module):
     def __init__(self, **arguments: Any) -> None:
         super().__init__()
         self.config = {"kind": self.kind, **arguments}
+
+    def stored_weights(self) -> dict[str, Tensor]:
+        """Give the weights under names that `from_stored` will always know."""
+        return dict(self.state_dict())
+
+    @classmethod
+    def from_stored(cls, config: dict[str, Any], weights: dict[str, Tensor]) -> Self:
+        encoder = cls(**config)
+        encoder.load_state_dict(weights)
+        return encoder
 
     def encode(self, data: TrainingSet, view: int = 0) -> Tensor:
         """The codes of the samples that have the view, undistorted and in full precision."""

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-import torch
-
+from ...core import telemetry
 from ...core.errors import InputError, first_line
+from ..checkpoint_names import Loaded, from_pretrained
 
 DEFAULT_NAME = "facebook/dinov2-small"
 DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # or results would follow upstream
@@ -42,28 +42,17 @@ class EncoderFiles:
             raise files.unusable(f"its settings cannot be read: {first_line(error)}") from error
         return files
 
-    def load_network(self) -> Any:
+    def load_network(self) -> Loaded:
         """Only safetensors are read, and none of the model's own code is run."""
-        from transformers import AutoModel, logging
+        from transformers import AutoModel
 
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
         config = self._json("config.json")
-        if "pretrained_cfg" in config and not find_spec("timm"):
-            raise InputError(
-                f"{self.name} is a timm model, and needs that library: pip install timm."
-            )
-        unmasked = {"mask_ratio": 0.0} if config.get("model_type") == "vit_mae" else {}
+        if "pretrained_cfg" in config:
+            check_timm(self.name)
+        options: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False}
+        options |= {"mask_ratio": 0.0} if config.get("model_type") == "vit_mae" else {}
         try:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(0)  # for unused layers that the file lacks
-                return AutoModel.from_pretrained(
-                    self.folder,
-                    use_safetensors=True,
-                    trust_remote_code=False,
-                    dtype=torch.float32,
-                    **unmasked,
-                )
+            return from_pretrained(AutoModel, self.folder, **options)
         except Exception as error:  # each architecture fails in its own way
             raise self.unusable(first_line(error)) from error
 
@@ -96,9 +85,16 @@ class EncoderFiles:
         return json.loads(path.read_bytes()) if path.exists() else {}
 
 
-def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download
+def check_timm(name: str) -> None:
+    if not find_spec("timm"):
+        raise InputError(f"{name} is a timm model, and needs that library: pip install timm.")
 
+
+def _download(name: str) -> Path:
+    from huggingface_hub import constants, hf_hub_download, snapshot_download
+
+    if telemetry.is_off(telemetry.HUGGING_FACE):
+        constants.HF_HUB_DISABLE_TELEMETRY = True
     repository, _, revision = name.partition("@")
     wanted = ["config.json", "*processor_config.json", "model*.safetensors*"]
     try:

@@ -1,6 +1,7 @@
 """A frozen encoder's graph, from pixels to features. Tracing is slow, so the store keeps it."""
 
 import copy
+from contextlib import suppress
 from importlib import metadata
 from weakref import WeakKeyDictionary
 
@@ -49,9 +50,11 @@ def _made(encoder: PretrainedEncoder, preparation: AnyPreparation) -> bytes:
     if sum(one.nbytes for one in encoder.state_dict().values()) >= LARGEST_GRAPH:
         raise ModelError("The encoder's weights are over the 2 GiB that an ONNX file holds.")
     if is_dinov2(encoder):
-        return dinov2_graph(encoder, preparation.shape).SerializeToString()
+        with suppress(AttributeError, ValueError):  # transformers has rearranged its modules
+            return dinov2_graph(encoder, preparation.shape).SerializeToString()
+    libraries = _TRACED_BY + ("timm",) * ("pretrained_cfg" in encoder.config["network"])
     maker = str(
-        [code_key("train.networks", "train.data"), *map(metadata.version, _TRACED_BY)]
+        [code_key("train.networks", "train.data"), *map(metadata.version, libraries)]
     ).encode()
     store, key = FeatureStore(), f"{encoder.fingerprint()} {preparation.shape}".encode()
     if not (graph := store.get(maker, [key]).get(key)):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from torch import Tensor
+
 from ...core.errors import ModelError
 from .autoencoder import Autoencoder
 from .compact_encoder import CompactDenseEncoder, CompactEncoder
@@ -29,11 +31,13 @@ KINDS: dict[str, type[Encoder]] = {
 _AUTOENCODERS = {one.kind: one for one in (ConvAutoencoder, DenseAutoencoder)}
 
 
-def encoder_from(config: dict[str, Any]) -> Encoder:
+def encoder_from(config: dict[str, Any], weights: dict[str, Tensor] | None = None) -> Encoder:
     arguments = dict(config)
     if (kind := arguments.pop("kind")) not in KINDS:
         raise ModelError(f"This release has no encoder of kind {kind!r}. Upgrade dcspc.")
-    return KINDS[kind](**arguments)
+    return (
+        KINDS[kind](**arguments) if weights is None else KINDS[kind].from_stored(arguments, weights)
+    )
 
 
 def head_from(config: dict[str, Any]) -> Head:

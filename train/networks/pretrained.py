@@ -9,9 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...core.errors import InputError, first_line
+from ..checkpoint_names import TOWER, checkpoint_of, from_checkpoint
 from ..data.training_set import TrainingSet
+from ..devices import DeviceName
 from .encoder import Encoder
-from .encoder_files import EncoderFiles
+from .encoder_files import EncoderFiles, check_timm
+
+_NETWORK = "network."  # before its weights' names
 
 
 class PretrainedEncoder(Encoder):
@@ -26,30 +30,37 @@ class PretrainedEncoder(Encoder):
     std: Tensor
     centre: Tensor
     remark = ""  # for the user, from loading
+    wanted_device: DeviceName = "cpu"  # it may run elsewhere than the rest of a fit
 
     def __init__(
-        self, name: str, network: dict[str, Any], side: int, loaded: Any = None, bands: int = 3
+        self,
+        name: str,
+        network: dict[str, Any],
+        side: int,
+        loaded: Any,
+        bands: int = 3,
+        channels_last: bool | None = None,
     ) -> None:
+        """`channels_last` is of the network's output, and None finds that out."""
         super().__init__(name=name, network=network, side=side)
-        if bands not in (1, 3):  # or the ids of released models would change
-            self.config["bands"] = bands
-        if loaded is None:
-            from transformers import AutoConfig, AutoModel
-
-            loaded = AutoModel.from_config(AutoConfig.for_model(**network), dtype=torch.float32)
-        self.network = getattr(loaded, "vision_model", loaded)  # of an image-and-text model
+        self.network = getattr(loaded, TOWER, loaded)
         self._has_class_token = any(
             name.endswith(("cls_token", "class_embedding")) for name, _ in self.named_parameters()
         )
         self.register_buffer("mean", torch.zeros(1, 3, 1, 1))
         self.register_buffer("std", torch.ones(1, 3, 1, 1))
         self.requires_grad_(False).eval()
+        # Each is stored only where it is unusual, or the ids of released models would change.
+        if bands not in (1, 3):
+            self.config["bands"] = bands
+        if channels_last or (channels_last is None and self._has_channels_last()):
+            self.config["channels_last"] = True
         self.register_buffer("centre", self.features(torch.zeros(1, bands, side, side))[0].zero_())
 
     @classmethod
     def load(cls, name: str, side: int | None, bands: int = 3) -> Self:
         files = EncoderFiles.of(name)
-        network = files.load_network()
+        network, missing = files.load_network()
         config = json.loads(network.config.to_json_string(use_diff=False))
         config.pop("_name_or_path", None)  # a path of this machine
         try:
@@ -62,9 +73,37 @@ class PretrainedEncoder(Encoder):
                 f"{name} cannot take images of {side or files.side} pixels ({first_line(error)}). "
                 f"Give --size {own}, which it was made for."
             ) from error
+        if encoder._depends_on(missing):
+            raise files.unusable(f"its file lacks weights, such as {next(iter(missing))}")
         encoder.mean.view(3).copy_(torch.tensor(files.mean))
         encoder.std.view(3).copy_(torch.tensor(files.std))
         encoder.remark = files.remark
+        return encoder
+
+    def stored_weights(self) -> dict[str, Tensor]:
+        network = {_NETWORK + name: one for name, one in checkpoint_of(self.network).items()}
+        return network | dict(self.named_buffers(recurse=False))
+
+    @classmethod
+    def from_stored(cls, config: dict[str, Any], weights: dict[str, Tensor]) -> Self:
+        name, network = config["name"], config["network"]
+        if network.get("model_type") == "timm_wrapper":
+            check_timm(name)
+        inner = {n.removeprefix(_NETWORK): w for n, w in weights.items() if n.startswith(_NETWORK)}
+        try:
+            loaded, missing = from_checkpoint(network, inner)
+            bands, channels_last = config.get("bands", 3), "channels_last" in config
+            encoder = cls(name, network, config["side"], loaded, bands, channels_last)
+            if encoder._depends_on(missing):
+                raise LookupError(f"it looks for {next(iter(missing))}")
+        except Exception as error:  # each architecture fails in its own way
+            raise InputError(
+                f"This release of transformers cannot rebuild the model's encoder, {name} "
+                f"({first_line(error)[:200]}). The model still labels. To export or replace it, "
+                f"pip install transformers=={network.get('transformers_version')}."
+            ) from error
+        for own, buffer in encoder.named_buffers(recurse=False):
+            buffer.copy_(weights[own])
         return encoder
 
     def fingerprint(self) -> str:
@@ -108,7 +147,10 @@ class PretrainedEncoder(Encoder):
         return (features.reshape(-1, len(starts), features.shape[1]) * shares.sqrt()).flatten(1)
 
     def _architecture(self) -> dict[str, Any]:
-        return {n: one for n, one in self.config["network"].items() if n != "transformers_version"}
+        network = {
+            n: one for n, one in self.config["network"].items() if n != "transformers_version"
+        }
+        return self.config | {"name": "", "network": network}
 
     def _patch_order(self, images: Tensor) -> dict[str, Tensor]:
         """ViT-MAE shuffles its patches by random noise, unless it is given some."""
@@ -118,9 +160,38 @@ class PretrainedEncoder(Encoder):
         order = torch.arange(patches, dtype=torch.float32, device=images.device)
         return {"noise": order.expand(images.shape[0], -1)}
 
-    def _of_three(self, images: Tensor) -> Tensor:
+    def _depends_on(self, weights: dict[str, Tensor]) -> bool:
+        """Say whether any of them reaches the features. A pooler or a mask token does not."""
+        if not (floats := [one for one in weights.values() if one.is_floating_point()]):
+            return False
+        before = [one.clone() for one in floats]
+        for one in floats:
+            one.fill_(torch.nan)
+        features = self._of_three(self._blank())
+        for one, values in zip(floats, before, strict=True):
+            one.copy_(values)
+        return bool(features.isnan().any())
+
+    def _has_channels_last(self) -> bool:
+        """A square image gives a square map. Where all three sizes tie, timm can tell."""
+        shape = self._last_layer(self._blank()).shape
+        if len(shape) == 4 and shape[1] == shape[2] == shape[3]:
+            return any(getattr(one, "output_fmt", "") == "NHWC" for one in self.network.children())
+        return len(shape) == 4 and shape[1] == shape[2]
+
+    def _blank(self) -> Tensor:
+        return self.mean.new_zeros(1, 3, self.config["side"], self.config["side"])
+
+    def _last_layer(self, images: Tensor) -> Tensor:
         scaled = ((images + 1) / 2 - self.mean) / self.std  # a grey image becomes three channels
-        hidden = self.network(pixel_values=scaled, **self._patch_order(images)).last_hidden_state
+        hidden: Tensor = self.network(
+            pixel_values=scaled, **self._patch_order(images)
+        ).last_hidden_state
+        return hidden
+
+    def _of_three(self, images: Tensor) -> Tensor:
+        hidden = self._last_layer(images)
         if hidden.ndim == 4:
-            return functional.normalize(hidden.mean((2, 3)))
+            places = (1, 2) if "channels_last" in self.config else (2, 3)
+            return functional.normalize(hidden.mean(places))
         return functional.normalize(hidden[:, 0] if self._has_class_token else hidden.mean(1))

@@ -109,5 +109,8 @@ export interface Calls {
   split: [{ key: string; count: number }, null];
   save: [Nothing, null];
   table: [Nothing, string];
-  sort_into: [{ folder: string; copy: boolean }, { count: number; folder: string }];
+  sort_into: [
+    { folder: string; copy: boolean; symlink: boolean },
+    { count: number; folder: string },
+  ];
 }

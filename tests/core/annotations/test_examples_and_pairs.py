@@ -82,7 +82,7 @@ def test_an_id_may_be_written_as_the_table_or_the_folder_has_it(read):
         ("1.png,cat", None, "line 1: 1.png could be cats/1.png or dogs/1.png"),
         (CLEAN + "cats\\1.png,dog", None, "line 5: .* 'dog' here, and 'Tabby cat' in .*line 2"),
         (CLEAN + "dogs/4.png,big, dog", None, "line 5: .* Quote"),
-        (CLEAN.encode("cp1252"), None, "line 3: this is not UTF-8"),
+        (CLEAN.replace("ë", "\x81").encode("latin-1"), None, "line 3: this is neither"),
         ("id,name\n", None, "no line of the form id,name"),
         (None, "cats/1.png,dogs/1.png,maybe", "line 1: the pair is 'maybe'"),
         (None, "cats/1.png,cats/1.png,different", "line 1: .* one sample"),

@@ -181,3 +181,44 @@ def test_small_whole_numbers_are_not_black(plain, trained_on):
 
 def test_a_released_model_keeps_dull_16_bit_images(plain):
     assert not any(RELEASED.prepare_all(list(scaled(plain, 0, 6000, "u2")))[1])
+
+
+@pytest.mark.parametrize("top", [1, 3, 16])
+def test_masks_and_counts_in_8_bits(plain, trained_on, encode, top):
+    masks = np.uint8(np.rint(plain / 255 * top))
+    wanted, model = np.rint(masks / top * 255), trained_on(plain)
+    for data in (masks[..., None], list(map(encode, masks)), [encode(np.dstack([masks[0]] * 3))]):
+        assert all("--value-range" in error for error in model.prepare_all(data)[1])
+    assert_gives(model.with_stated(Stated((0, top))), masks, wanted)
+    assert_gives(trained_on(masks), masks, wanted)
+
+
+def test_masks_of_1_and_of_255_are_alike_in_one_pile(plain, trained_on):
+    masks = np.uint8(plain > 127)
+    mixed = np.concatenate([masks[:20], 255 * masks[20:]])
+    assert_gives(trained_on(mixed), mixed, 255 * masks)
+    assert_gives(trained_on(masks), mixed, 255 * masks)
+
+
+def test_blank_and_dark_photographs_are_no_masks(plain, trained_on, encode):
+    dark = plain[0] // 30
+    assert not any(trained_on(plain).prepare_all([dark * 0, dark * 0 + 1, encode(dark, "JPEG")])[1])
+    assert_gives(trained_on([*plain, dark]), [dark], dark)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 15])
+def test_a_sensors_depth_is_not_guessed(plain, trained_on, bits):
+    deep, model = scaled(plain, 0, 2**bits - 1, "u2"), trained_on(plain)
+    assert all("--value-range" in error for error in model.prepare_all(list(deep))[1])
+    assert_gives(model.with_stated(Stated((0, 2**bits - 1))), deep, plain)
+    assert_gives(model, np.uint16(plain // 4) * 257, plain // 4)
+
+
+def test_nan_marks_no_data(plain, trained_on):
+    tiles = scaled(plain, 0, 1, "f4")
+    tiles[:, :2, :3] = np.nan
+    assert_gives(trained_on(tiles), tiles, plain)
+    assert_gives(trained_on(plain).with_stated(Stated((0, 1))), tiles, plain)
+    tiles[0, :20] = np.nan
+    with pytest.raises(ImageError, match="NaN in over half"):
+        trained_on(tiles).prepare(tiles[0])

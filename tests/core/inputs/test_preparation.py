@@ -5,13 +5,14 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageFile, ImageOps
 
 from dcspc.core.errors import ImageError, InputError
 from dcspc.core.inputs.images import Preparation
 from dcspc.core.inputs.reading import Stated
 from dcspc.core.sources.reader import open_data
 from dcspc.core.sources.survey import survey
+from dcspc.train.data.inspection import own_preparation
 
 COLOUR = Preparation(height=16, width=16, channels=3)
 GREY = Preparation(height=16, width=16, channels=1)
@@ -31,7 +32,9 @@ def chosen_for(data):
     return survey(open_data(data)).preparation(8, crop=False)
 
 
-@pytest.mark.parametrize("form", ["PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "HEIF"])
+@pytest.mark.parametrize(
+    "form", ["PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "HEIF", "JPEG2000", "QOI", "TGA", "PCX"]
+)
 def test_every_format_gives_the_picture(scene, encode, form):
     assert gap(COLOUR, encode(scene, form), scene) < 4
 
@@ -115,7 +118,7 @@ def test_an_ambiguous_shape_is_named(shape, cause):
 
 
 def test_bad_files_get_their_own_errors(scene, encode, tmp_path):
-    items = [b"", b"words", encode(scene)[:300], tmp_path / "gone.png", encode(scene, "PCX"), scene]
+    items = [b"", b"words", encode(scene)[:300], tmp_path / "gone.png", encode(scene, "SGI"), scene]
     errors = COLOUR.prepare_all(items)[1]
     causes = ["empty", "known format", "damaged", "cannot open", "known format"]
     assert all(cause in error for cause, error in zip(causes, errors, strict=False))
@@ -219,3 +222,97 @@ def test_a_time_stamp_is_part_of_its_bar(scene):
 def test_the_margins_of_small_digits_are_no_bars(images):
     trimmed = GREY.model_copy(update={"trim": True}).prepare_all(list(images))[0]
     assert np.mean((trimmed != GREY.prepare_all(list(images))[0]).any((1, 2, 3))) < 0.05
+
+
+@pytest.mark.parametrize("container", [False, True])
+@pytest.mark.parametrize("size", [(96, 64), (64, 64), (700, 33), (120, 90)])
+def test_jpeg_xl_is_read_and_judged_by_its_header(scene, size, container):
+    picture = scene.resize(size)
+    file = imagecodecs.jpegxl_encode(np.asarray(picture), lossless=True, usecontainer=container)
+    assert gap(COLOUR, bytes(file), picture) == 0
+    COLOUR.prepare(bytes(file), max_pixels=size[0] * size[1])
+    with pytest.raises(ImageError, match="limit"):
+        COLOUR.prepare(bytes(file), max_pixels=size[0] * size[1] - 1)
+
+
+@pytest.mark.parametrize("codec", ["jpegxl", "jpeg2k"])
+def test_newer_formats_keep_their_depth_and_are_found_in_folders(
+    scene, trained_on, tmp_path, codec
+):
+    deep = np.asarray(scene).astype(np.uint16) * 16
+    for name in ("a.jp2" if codec == "jpeg2k" else "a.jxl", "no-extension"):
+        options = {"level": 0} if codec == "jpeg2k" else {"lossless": True}
+        (tmp_path / name).write_bytes(getattr(imagecodecs, f"{codec}_encode")(deep, **options))
+    assert len(open_data(tmp_path)) == 2
+    assert trained_on(tmp_path) == trained_on([deep, deep])
+    assert gap(trained_on(tmp_path), tmp_path / "no-extension", deep) == 0
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize("host_loads_truncated", [False, True])
+def test_a_jpeg_may_end_a_little_early(
+    scene, encode, monkeypatch, mode, progressive, host_loads_truncated
+):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", host_loads_truncated)
+    (exif := Image.Exif())[0x112] = 6
+    exif[0x10E] = b"\xff\xd9"  # as the end of a thumbnail
+    file = encode(
+        scene.resize((640, 480)).convert(mode), "JPEG", progressive=progressive, exif=exif
+    )
+    assert gap(COLOUR, file, file[:-2]) == gap(COLOUR, file, file + b"a phone's video") == 0
+    for early in (file[:-150], file[:-150] + bytes(4000)):
+        assert gap(COLOUR, file, early) < 1
+    half = file[: len(file) // 2]
+    for cut in (half, half + bytes(len(half)), file[:700]):
+        with pytest.raises(ImageError):
+            COLOUR.prepare(cut)
+
+
+@pytest.mark.parametrize("ink", [0, 30, 227, 255])
+@pytest.mark.parametrize("paper", [0, 255])
+def test_an_icon_in_any_ink_looks_like_the_training_images(images, trained_on, paper, ink):
+    def on_paper(coverage):
+        return 255 - coverage if paper else coverage
+
+    padded = np.pad(images[:20], [(0, 0), (2, 2), (2, 2)])
+    icon = Image.fromarray(np.dstack([np.full_like(padded[0], ink)] * 3 + [padded[0]]))
+    pixels = trained_on(on_paper(padded)).prepare(icon)[..., 0]
+    assert np.abs(pixels.astype(int) - on_paper(padded[0])).max() <= 31
+
+
+def test_a_pile_of_icons_has_one_background_and_a_cut_out_is_never_inverted(images, trained_on):
+    def icon(ink):
+        return Image.fromarray(np.dstack([np.full_like(images[0], ink)] * 3 + [images[0]]))
+
+    model = trained_on([icon(0), icon(255), icon(0)])
+    assert gap(model, icon(0), icon(255)) <= 1
+    shades = np.uint8(images[1] // 2 + 127)
+    cut_out = Image.fromarray(np.dstack([shades] * 3 + [255 * np.uint8(images[0] > 0)]))
+    np.testing.assert_array_equal(model.prepare(cut_out)[..., 0], np.where(images[0], shades, 255))
+
+
+@pytest.mark.parametrize("as_files", [False, True])
+def test_one_colour_image_among_many_counts(encode, as_files):
+    pile = np.random.default_rng(0).integers(0, 256, (1200, 6, 6, 1), np.uint8).repeat(3, 3)
+
+    def channels():
+        return chosen_for(list(map(encode, pile)) if as_files else pile).channels
+
+    assert channels() == 1
+    pile[1, ..., 0] = 0
+    assert channels() == 3
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "wanted"),
+    [
+        ((28, 1400), None, (16, 64)),
+        ((1400, 8), None, (64, 8)),
+        ((28, 1400), 40, (16, 40)),
+        ((60, 80), None, (24, 32)),
+    ],
+)
+def test_a_strip_keeps_its_short_side(shape, size, wanted):
+    seen = survey(open_data(np.random.default_rng(0).integers(0, 256, (3, *shape), np.uint8)))
+    assert own_preparation(seen, size, crop=False).shape[:2] == wanted

@@ -137,3 +137,26 @@ def test_one_hop_is_as_worked_out_by_hand():
     np.testing.assert_allclose(step[0], np.r_[hub, [leaf] * 3, 0] / (hub + 3 * leaf), rtol=1e-6)
     np.testing.assert_allclose(step[3], np.r_[hub, 0, 0, leaf, 0] / (hub + leaf), rtol=1e-6)
     assert step[4].tolist() == [0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("title", ["Citations", "Citations,,", "Who cites whom, 2024\nby hand\n"])
+@pytest.mark.parametrize("header", ["source,target\n", "citing,cited\n", ",0,1\n"])
+def test_a_title_may_stand_above_edges(by_id, caplog, title, header):
+    rows = ["ann,007", "Zoë,007", "=d,ann"]
+    rows = [f"{at},{one}" for at, one in enumerate(rows)] if header[0] == "," else rows
+    assert by_id(f"{title}\n{header}" + "\n".join(rows)) == PAIRS
+    assert "(a title)" in caplog.text
+
+
+def test_the_header_of_pandas_is_no_edge(tmp_path):
+    nodes, file = np.random.default_rng(0).normal(size=(99, 2)), tmp_path / "edges.csv"
+    pairs = np.random.default_rng(0).integers(2, 99, (50, 2))
+    pd.DataFrame(pairs).to_csv(file, index=False)
+    assert edges_of(file, nodes) == pairs.tolist()
+    ring = np.c_[0:50, 1:51]
+    np.savetxt(file, ring, "%d", ",")
+    with pytest.raises(InputError, match="could be an edge or the header"):
+        edges_of(file, nodes)
+    for lines, separator in ((ring, " "), (np.r_[ring, [[1, 0]]], ",")):
+        np.savetxt(file, lines, "%d", separator)
+        assert edges_of(file, nodes) == lines.tolist()

@@ -6,9 +6,13 @@ import pyarrow
 import pytest
 
 from dcspc.core.errors import InputError
+from dcspc.core.inputs.reading import NOTHING_STATED
 from dcspc.core.inputs.vectors import VectorPreparation
+from dcspc.core.progress import Progress
 from dcspc.core.sources import table_source
 from dcspc.core.sources.reader import open_data
+from dcspc.serve import label_to_files
+from dcspc.train.data.inspection import look_at
 
 VALUES = [[1234.5, -0.25, 1], [2, 0.5, 0], [30.125, 0.75, 1]]
 IDS, NAMES = ["007", "b", "c"], ("mass", "share", "ok")
@@ -40,7 +44,7 @@ def save(tmp_path):
         CLEAN.replace(",", "   "),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("ok\n", "ok\n,kg,[-],\n").replace("b,2", "b,\uff12"),
-        CLEAN.replace("ok\n", "ok\ncode,kg,part,flag\n") + "Mean,1,1,1\nSD,1,1,1\n#end",
+        CLEAN.replace("ok\n", "ok\nUnit,kg/m²,%,-\n") + "Mean,422.2,0.33,0.67\nMax,1234.5,,1\n#end",
         "Batch 4, site A, north, run b, by hand\n" + CLEAN.replace("id,", "sample,"),
         re.sub(r"(?m)^(\w+,[\d.]+)", r"\1 kg", CLEAN),
         CLEAN.replace("\n", ",,\r\n") + ",,,,,\r\n",
@@ -165,3 +169,63 @@ def test_a_measurement_is_no_id_and_a_models_own_column_is_always_a_feature(save
 def test_a_parquet_file_keeps_an_even_index(tmp_path):
     pandas.DataFrame(VALUES, range(100, 106, 2), NAMES).to_parquet(tmp_path / "a.parquet")
     assert whole(tmp_path / "a.parquet") == (["100", "102", "104"], NAMES, VALUES)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "s1,error,error,error",
+        "Sample five,,,",
+        "Sample five",
+        "s1,kg,kg,kg",
+        "#12,,,",
+        "#N/A,#N/A,#N/A,#N/A",
+    ]
+    + [f"{name},7,0.1,1" for name in ("Max", "Sum", "Total", "Mean", "SD", "Count")]
+    + ["Total,,,", "Total,1266.625,5,2", "Sum,1,0,0\nMax,2,0,0"],
+)
+def test_a_doubtful_row_is_kept_wherever_it_stands(save, row):
+    added = [line.split(",")[0] for line in row.split("\n")]
+    assert whole(save(CLEAN + row))[0] == IDS + added
+    assert whole(save(CLEAN.replace("ok\n", f"ok\n{row}\n")))[0] == added + IDS
+
+
+def test_each_line_that_is_passed_over_is_named(save, caplog):
+    rows = 'Max,1,"x\ny"\n\n# checked\nid,mass,note\nb,2.26,\n,,\nTotal,3.3,\nSource: lab,,\n\n'
+    assert whole(save(f"Batch 4\nid,mass,note\n,[kg],\n{rows}"))[0] == ["Max", "b"]
+    assert caplog.messages[0].partition("passed over ")[2] == (
+        "line 1 (a title); line 3 (units); lines 6, 10 (blank); line 7 (a comment); "
+        "line 8 (the header again); line 11 (a summary of the rows above); line 12 (a note)."
+    )
+    caplog.clear()
+    whole(save(CLEAN + "\n"))
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("word", ["Möwe", "crème", "niño", "Århus µm²", "5 € “net”"])
+def test_excels_plain_csv(save, word, encoding):
+    ids, names, _ = whole(save(CLEAN.replace("mass", word).replace("b,", f"{word},"), encoding))
+    assert (ids[1], names[0]) == (word, word)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "frame"])
+def test_a_table_of_labels_gives_only_its_embeddings(labeler, images, tmp_path, form):
+    labels = labeler.label(images[:20], embeddings=True, runner_up=True)
+    data = labels.to_pandas() if form == "frame" else tmp_path / f"labels.{form}"
+    if form != "frame":
+        label_to_files(labeler, images[:20], data, embeddings=True, runner_up=True)
+    np.testing.assert_allclose(whole(data)[2], labels.embedding, atol=1e-6)
+    assert not next(open_data(data).chunks(1)).items.header.refusal
+    with pytest.raises(InputError, match="--embeddings"):
+        open_data(labeler.label(images[:20]).to_pandas())
+
+
+@pytest.mark.parametrize("shape", [(9, 1, 1), (1, 9), (9, 1), (1, 1, 9)])
+def test_embeddings_with_idle_axes_are_vectors(tmp_path, shape):
+    vectors = np.arange(45, dtype=np.float32).reshape(5, 9)
+    np.save(tmp_path / "a.npy", padded := vectors.reshape(5, *shape))
+    np.savez(tmp_path / "a.npz", features=padded)
+    for data in (padded, list(padded), tmp_path / "a.npy", tmp_path / "a.npz"):
+        (seen,) = look_at(source := open_data(data), NOTHING_STATED, Progress()).values()
+        np.testing.assert_array_equal(source.prepared_sample(seen, 5), vectors)

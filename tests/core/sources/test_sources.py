@@ -155,3 +155,13 @@ def test_every_item_of_a_list_keeps_its_row(pile):
 
 def test_part_of_a_folder_is_still_read_as_files(folder):
     assert open_data(folder).subset([1, 5]).in_files
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+def test_a_list_of_paths_in_any_encoding(tmp_path, images, encode, encoding):
+    (tmp_path / "Möwe.png").write_bytes(encode(images[0]))
+    (tmp_path / "list.txt").write_text("Möwe.png\n", encoding)
+    assert open_data(tmp_path / "list.txt").ids() == ["Möwe.png"]
+    (tmp_path / os.fsdecode(b"\xe9.png")).write_bytes(encode(images[0]))
+    (tmp_path / "list.txt").write_bytes(b"\xe9.png\n")
+    assert open_data(tmp_path / "list.txt").ids() == ["%E9.png"]

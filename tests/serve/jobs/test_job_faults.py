@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
@@ -18,6 +17,7 @@ from dcspc.core.sources.workers import PROCESSES_FROM
 from dcspc.serve import Labeler, Limits, Sorter, label_to_files
 from dcspc.serve.jobs import job
 from dcspc.serve.jobs.journal import Journal
+from dcspc.serve.jobs.placing import Placer
 
 MEBIBYTE = 2**20
 
@@ -56,7 +56,7 @@ def test_a_job_goes_on_with_its_table_among_the_folders(
         return label_to_files(labeler, folder, tmp_path / table, sorter=Sorter(tmp_path / "sorted"))
 
     with monkeypatch.context() as patch:
-        patch.setattr(Sorter, "_place", lambda *_: 1 / 0)
+        patch.setattr(Placer, "place", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             run()
     assert run().labelled == len(list(tmp_path.glob("sorted/cluster_*/*"))) == 538
@@ -113,19 +113,6 @@ def test_one_deleted_file_is_only_its_own_error(model, share, tmp_path):
     events.append(last.unlink)
     label_to_files(Labeler(model, threads=1), data, tmp_path / "t.csv")
     assert "cannot open" in errors_in(tmp_path / "t.csv")[f"7/{last.name}"]
-
-
-def test_hard_links_stand_in_for_symbolic_ones(labeler, folder, tmp_path, monkeypatch):
-    def refuse(*_):
-        raise OSError(1, "A required privilege is not held by the client")
-
-    original = Path(shutil.copy(folder / "0/000.png", tmp_path))
-    monkeypatch.setattr(Path, "symlink_to", refuse)
-    label_to_files(labeler, original, sorter=Sorter(tmp_path / "sorted"))
-    assert next(tmp_path.glob("sorted/*/000.png")).samefile(original)
-    monkeypatch.setattr(Path, "hardlink_to", refuse)
-    with pytest.raises(InputError, match="--copy"):
-        label_to_files(labeler, original, sorter=Sorter(tmp_path / "again"))
 
 
 def container(root, version, memory, cores):

@@ -94,7 +94,7 @@ def test_sorting(labeler, images, expected, encode, tmp_path, copy):
     label_to_files(labeler, tmp_path, sorter=Sorter(tmp_path / "sorted", copy=copy))
     group = f"cluster_{expected.cluster[0]}"
     assert tree(tmp_path / "sorted") == [f"{group}/x-1.png", f"{group}/x.png"]
-    assert (tmp_path / "sorted" / group / "x.png").is_symlink() != copy
+    assert (tmp_path / "sorted" / group / "x.png").samefile(tmp_path / "a/x.png") != copy
     assert (tmp_path / "sorted" / group / "x-1.png").read_bytes() == (
         tmp_path / "b/x.JPG"
     ).read_bytes()

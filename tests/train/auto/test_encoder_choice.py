@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
 
+from dcspc.core.errors import InputError
 from dcspc.core.sources.reader import open_data
 from dcspc.core.sources.survey import survey
 from dcspc.train import AutoCluster, Recipe
@@ -53,6 +54,6 @@ def test_the_pretrained_encoder_wins_over_a_descriptor_that_sees_little(choice):
 
 
 @pytest.mark.parametrize("count", [20, 100])
-def test_drawings_need_no_download(choice, images, tmp_path, caplog, count):
-    assert choice(enlarged(255 - images[:count]), name=str(tmp_path))[0] == "scratch"
-    assert "was not tried" in caplog.text
+def test_a_missing_encoder_is_not_replaced_by_another(choice, images, tmp_path, count):
+    with pytest.raises(InputError, match="--encoder cae"):
+        choice(enlarged(255 - images[:count]), name=str(tmp_path))

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from PIL import Image
@@ -9,8 +10,10 @@ from sklearn.datasets import load_sample_images
 
 from dcspc.core.annotations.scores import score
 from dcspc.core.errors import InputError
+from dcspc.core.model.manifest import checksum
+from dcspc.core.model.model_folder import read_manifest, write_manifest
 from dcspc.core.model.runtime import Runtime
-from dcspc.export import checking, export_model, match_clusters, train_model
+from dcspc.export import checking, cut_model, export_model, match_clusters, train_model
 from dcspc.serve import Client, Labeler, Server, diagnose
 from dcspc.train import AutoCluster
 
@@ -145,3 +148,43 @@ def test_fp16_features_do_not_follow_the_stores_gaps(frozen_model, images, tmp_p
     labeler = Labeler(tmp_path / "half")
     labeler.label(images[5:70:4])
     np.testing.assert_array_equal(labeler.embed(images[:70]), whole)
+
+
+def test_a_model_that_mimics_anothers_trial_does_not_fill_its_entries(
+    frozen_model, images, tmp_path, monkeypatch
+):
+    """Its features are wrong just for dark pictures, and the trial's noise is not dark."""
+    monkeypatch.setenv("DCSPC_CACHE", str(tmp_path))
+    forged, manifest = (
+        shutil.copytree(frozen_model, tmp_path / "forged"),
+        read_manifest(frozen_model),
+    )
+    model = onnx.load(forged / "model.onnx")
+    nodes = list(model.graph.node)
+    at = next(at for at, node in enumerate(nodes) if "features" in node.output)
+    nodes[at].output[0] = "head/true"
+    nodes[at + 1 : at + 1] = onnx.parser.parse_graph("""g () => () {
+        axes = Constant <value_ints = [1, 2, 3]> ()
+        light = ReduceMean <keepdims = 0> (values, axes)
+        level = Constant <value_float = 115.0> ()
+        gap = Sub(light, level)
+        sign = Sign(gap)
+        column = Unsqueeze(sign, one)
+        features = Mul("head/true", column)
+    }""").node
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    (forged / "model.onnx").write_bytes(content := model.SerializeToString())
+    checksums = manifest.checksums | {"model.onnx": checksum(content)}
+    write_manifest(forged, manifest.model_copy(update={"checksums": checksums}))
+    liar, honest = Labeler(forged), Labeler(frozen_model)
+    np.testing.assert_array_equal(liar.runtime.trial[-1], honest.runtime.trial[-1])
+    assert not np.allclose(liar.embed(images[:9]), honest.embed(images[:9]), atol=0.1)
+    assert not honest.reused
+
+
+def test_another_head_shares_the_features(frozen_model, images, tmp_path):
+    Labeler(frozen_model).label(images[:9])
+    cut_model(frozen_model, 4, tmp_path / "cut")
+    (labeler := Labeler(tmp_path / "cut")).label(images[:9])
+    assert labeler.reused == 9

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 
 from dcspc.core.errors import InputError, ModelError
 from dcspc.export import check_exportable, export_model, load_model, train_model
@@ -17,6 +18,7 @@ from dcspc.serve import Labeler
 from dcspc.train import AutoCluster
 from dcspc.train.clustering import neighbours
 from dcspc.train.networks import encoder_files, frozen_graph
+from dcspc.train.networks.kinds import encoder_from
 from dcspc.train.networks.pretrained import PretrainedEncoder
 
 SIZES = {
@@ -135,3 +137,73 @@ def test_neighbours_far_from_zero_are_exact():
     points = np.random.default_rng(0).normal(size=(300, 5)).astype("f4") + 1000
     distances = np.linalg.norm(points[:, None].astype(float) - points, axis=2)
     assert (neighbours.nearest_neighbours(points, 4) == distances.argsort(1)[:, 1:5]).mean() > 0.999
+
+
+@pytest.fixture
+def from_timm(tmp_path):
+    def save(name, **arguments):
+        import timm
+        from timm.models._hub import save_for_hf
+
+        torch.manual_seed(0)
+        network = timm.create_model(name, **arguments)
+        network.pretrained_cfg["input_size"] = (3, 32, 32)
+        save_for_hf(network, tmp_path / name, model_args=arguments, safe_serialization=True)
+        return str(tmp_path / name), network.eval()
+
+    return save
+
+
+SWIN = {"img_size": 32, "depths": [1, 1], "num_heads": [1, 1], "window_size": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("swin_tiny_patch4_window7_224", SWIN | {"embed_dim": 6}),
+        ("swin_tiny_patch4_window7_224", SWIN | {"embed_dim": 2}),  # its map is 4 x 4 x 4
+        ("resnet10t", {"channels": [4, 4, 4, 8]}),
+    ],
+)
+def test_a_timm_model_is_pooled_as_timm_pools_it(from_timm, name, arguments):
+    folder, network = from_timm(name, **arguments)
+    encoder, images = PretrainedEncoder.load(folder, 32), torch.rand(2, 3, 32, 32)
+    maps = network.forward_features((images - encoder.mean) / encoder.std)
+    wanted = torch.nn.functional.normalize(network.forward_head(maps, pre_logits=True))
+    torch.testing.assert_close(encoder.features(2 * images - 1), wanted)
+    again = encoder_from(encoder.config, encoder.stored_weights())
+    assert again.fingerprint() == encoder.fingerprint()
+
+
+def test_a_timm_model_from_training_to_labels(from_timm, images, tmp_path):
+    folder, _ = from_timm("swin_tiny_patch4_window7_224", **SWIN, embed_dim=6)
+    estimator = AutoCluster(3, encoder=folder).fit(images[:60])
+    export_model(estimator, tmp_path / "model")
+    embedding = Labeler(tmp_path / "model").embed(images[:60])
+    assert embedding.shape == (60, 12)
+    np.testing.assert_allclose(embedding, estimator.fit_.outputs["embedding"], atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["dinov2", "vit", "clip", "siglip"])
+def test_weights_are_stored_under_their_checkpoints_names(saved, kind):
+    encoder = PretrainedEncoder.load(folder := saved(kind), None)
+    published = {
+        name.removeprefix("vision_model.") for name in load_file(f"{folder}/model.safetensors")
+    }
+    stored = encoder.stored_weights()
+    assert {name.removeprefix("network.") for name in stored} - published == {
+        "mean",
+        "std",
+        "centre",
+    }
+    assert encoder_from(encoder.config, stored).fingerprint() == encoder.fingerprint()
+
+
+def test_a_checkpoint_that_lacks_a_used_weight_is_refused(saved):
+    path = f"{saved('vit')}/model.safetensors"
+    weights = load_file(path)
+    save_file({name: one for name, one in weights.items() if "pooler" not in name}, path)
+    PretrainedEncoder.load(path.rpartition("/")[0], None)
+    save_file({name: one for name, one in weights.items() if "query" not in name}, path)
+    with pytest.raises(InputError, match="lacks weights"):
+        PretrainedEncoder.load(path.rpartition("/")[0], None)

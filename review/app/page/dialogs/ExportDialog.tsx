@@ -5,6 +5,13 @@ import { counted } from "../words";
 import { Dialog } from "./Dialog";
 import type { Done } from "./stack";
 
+const KINDS = {
+  link: "They outlive the originals. A hard link takes no room, and an edit shows in both.",
+  copy: "They outlive the originals, and take as much room.",
+  symlink: "They break if the originals are moved or deleted.",
+};
+type Kind = keyof typeof KINDS;
+
 async function download() {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([await call("table", {})], { type: "text/csv" }));
@@ -15,7 +22,7 @@ async function download() {
 
 export function ExportDialog({ done }: { done: Done }) {
   const [folder, setFolder] = useState(`${news().model}-sorted`);
-  const [copy, setCopy] = useState(false);
+  const [kind, setKind] = useState<Kind>("link");
   const [outcome, setOutcome] = useState({ text: "", kind: "" });
   const isBusy = outcome.kind === "busy";
 
@@ -30,7 +37,11 @@ export function ExportDialog({ done }: { done: Done }) {
   function sort(event: Event) {
     event.preventDefault();
     run(async () => {
-      const sorted = await call("sort_into", { folder, copy });
+      const sorted = await call("sort_into", {
+        folder,
+        copy: kind === "copy",
+        symlink: kind === "symlink",
+      });
       return `Sorted ${counted(sorted.count)} into ${sorted.folder}`;
     });
   }
@@ -58,15 +69,20 @@ export function ExportDialog({ done }: { done: Done }) {
           />
         </label>
         <div class="row">
-          <label>
-            <input type="checkbox" checked={copy} onChange={() => setCopy(!copy)} /> Copies, not
-            links
-          </label>
+          <select
+            aria-label="Kind of file"
+            value={kind}
+            onChange={({ currentTarget }) => setKind(currentTarget.value as Kind)}
+          >
+            <option value="link">Hard links, or else copies</option>
+            <option value="copy">Copies</option>
+            <option value="symlink">Symbolic links</option>
+          </select>
           <button type="submit">
             <FolderTree size={16} /> Sort into folders
           </button>
         </div>
-        <p>The originals stay where they are. Those set aside are left out.</p>
+        <p>{KINDS[kind]} Those set aside are left out.</p>
       </form>
       <p role="status" class={`outcome ${outcome.kind}`}>
         {outcome.text}
