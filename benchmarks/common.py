@@ -28,7 +28,8 @@ TINY = bool(os.environ.get("BENCHMARK_TINY"))
 WORK = Path(os.environ.get("BENCHMARK_WORK") or HERE / "work").resolve() / ("tiny" * TINY)
 BRIEF = {"pretrain_epochs": 2, "epochs": 1, "batch_size": 16, "hidden_sizes": (64,)} if TINY else {}
 DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")  # from dataset-fashion-mnist
-RELEASED = "6112222"
+RELEASES = {"0.2.0": "6112222", "0.3.0": "a6d20b3"}
+PEERS_PYTHON = os.environ.get("BENCHMARK_PEERS_PYTHON") or sys.executable  # MLServer needs 3.12
 DCSPC = [sys.executable, "-m", "dcspc.cli"]
 
 
@@ -172,17 +173,24 @@ def peer_command(method, *words):
     return [peer_python("peers", "clustpy==0.0.3", "umap-learn"), HERE / "peers.py", method, *words]
 
 
-def released_command():
-    """0.2.0, from this repository's history, on the same libraries."""
-    folder = WORK / "released"
+def released_python(version):
+    """Python with that release, from this repository's history, on the same libraries."""
+    folder = WORK / f"released-{version}"
     if not (folder / "dcspc").exists():
         install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
         subprocess.run([*install, folder, "faiss-cpu"], check=True)
-        archive = ["git", "archive", "--prefix=dcspc/", "-o", folder / "code.tar", RELEASED]
+        archive = [
+            "git",
+            "archive",
+            "--prefix=dcspc/",
+            "-o",
+            folder / "code.tar",
+            RELEASES[version],
+        ]
         subprocess.run(archive, cwd=HERE.parent, check=True)
         with tarfile.open(folder / "code.tar") as code:
             code.extractall(folder, filter="data")
-    return ["env", f"PYTHONPATH={folder}", *DCSPC]
+    return ["env", f"PYTHONPATH={folder}", sys.executable]
 
 
 def peer_python(name, *requirements):
@@ -190,9 +198,8 @@ def peer_python(name, *requirements):
     folder = WORK / f"{name}-venv"
     python = folder / "bin" / "python"
     if not (folder / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        pinned = ["--constraint", HERE.parent / "constraints.txt"]
-        for wanted in (["--upgrade", "pip"], [*pinned, *requirements]):
+        subprocess.run([PEERS_PYTHON, "-m", "venv", folder], check=True)
+        for wanted in (["--upgrade", "pip"], requirements):
             subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True)
         (folder / "installed").touch()
     return python

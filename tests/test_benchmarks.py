@@ -16,6 +16,7 @@ from dcspc.train import METHODS
 FOLDER = Path(__file__).parents[1] / "benchmarks"
 LAST_WORDS = {
     "accuracy": "| fine-tuning |",
+    "busy_machine": "| A review |",
     "corrections": "| Peak MB |",
     "graphs": "| label, s |",
     "labelling": "fp16 labels agree",

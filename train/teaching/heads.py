@@ -116,6 +116,7 @@ def _pin(head: TaughtHead, codes: Codes, answered: Answered, unmet: Rows, is_alo
     sketches, rows = torch.from_numpy(codes) @ head.sketch, torch.from_numpy(answered.rows[unmet])
     is_there = torch.from_numpy(has)
     others, theirs, reaches = sketches[is_there].double(), classes[is_there], []
+    spread = float(others.var(0, correction=0).sum())
     for part in rows.split(max(1, BLOCK_VALUES // len(others))):
         distances = squared_distances(sketches[part].double(), others)
         is_free = theirs == classes[part, None]
