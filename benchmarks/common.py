@@ -173,6 +173,10 @@ def peer_command(method, *words):
     return [peer_python("peers", "clustpy==0.0.3", "umap-learn"), HERE / "peers.py", method, *words]
 
 
+def released_command():
+    return [*released_python("0.2.0"), *DCSPC[1:]]
+
+
 def released_python(version):
     """Python with that release, from this repository's history, on the same libraries."""
     folder = WORK / f"released-{version}"

@@ -14,7 +14,7 @@ from common import (
     load,
     measured,
     print_table,
-    released_python,
+    released_command,
     use_store,
 )
 
@@ -25,7 +25,7 @@ PLACE = WORK / "reuse"
 
 def side_by_side(data, pile):
     """The two take turns, and train under a new name each time."""
-    releases = {"now": DCSPC} | ({} if TINY else {"0.2.0": [*released_python("0.2.0"), *DCSPC[1:]]})
+    releases = {"now": DCSPC} | ({} if TINY else {"0.2.0": released_command()})
 
     def timed(title, words_of):
         took = [measured([*command, *words_of(name)])[0] for name, command in releases.items()]

@@ -74,7 +74,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if (extra := EXTRA_OF.get(error.name or "")) is None:
             raise
-        _fail(f"This needs {error.name}. Install dcspc with its extra: pip install '.[{extra}]'.")
+        _fail(f'This needs {error.name}. Install dcspc with its extra: pip install ".[{extra}]".')
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         _fail(f"{error.strerror or error}{place}. Mend that, and run the same command again.")
