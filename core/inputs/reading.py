@@ -90,9 +90,11 @@ class Reading(BaseModel):
         """Whether 8-bit images stay as they are, given the peak of the dimmest."""
         if self.bands or self.stated_levels:
             return False
-        if "uint8" in self.levels or self._are_by_band:
-            return False
-        least = max([self.refused_peak, *(one.ranges[0][1] for one in self._narrow)])
+        least: float = self.refused_peak
+        if self.levels:
+            if "uint8" in self.levels or self._are_by_band:
+                return False
+            least = max([least, *(one.ranges[0][1] for one in self._narrow)])
         return not least or bool(brightest() > least)
 
     def decoder(self, side: int | None = None, max_pixels: int = MAX_PIXELS) -> Decoder:
@@ -124,9 +126,10 @@ class Reading(BaseModel):
 
     def _peak_of(self, picture: Image.Image) -> float:
         """Give the brightest colour value. Where that could change nothing, it counts as 255."""
-        if not (self._narrow or could_be_mask(picture)):
+        if not (could_be_mask(picture) or self._narrow):
             return 255
-        return int(np.reshape(picture.getextrema(), (-1, 2))[:3].max()) or 255
+        extremes: Any = picture.getextrema()
+        return (extremes[1] if picture.mode == "L" else max(one[1] for one in extremes[:3])) or 255
 
     def chosen(self, raster: Raster, is_grey: bool = False) -> Raster:
         """With just the bands that the model takes, and no NaN."""

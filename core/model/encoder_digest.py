@@ -5,10 +5,8 @@ Serving has no onnx package, so the graph is read as plain protobuf, by onnx.pro
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any
 
-from google.protobuf.empty_pb2 import Empty
-from google.protobuf.unknown_fields import UnknownFieldSet
+from ..errors import ModelError
 
 HEAD_PREFIX, NEW_HEAD_PREFIX = (
     "head/",
@@ -19,36 +17,53 @@ _GRAPH = 7  # of a model
 _NODE, _INITIALIZER, _OUTPUT, _VALUE_INFO = 1, 5, 12, 13  # of a graph
 _NAME_FIELD = {_NODE: 2, _INITIALIZER: 8}  # a node goes by its outputs
 _HEAD_OUTPUTS = (b"cluster", b"confidence", b"scores", b"embedding", b"outlier_score")
+_FIXED_SIZES = {1: 8, 5: 4}  # by wire type
+
+Field = tuple[int, memoryview]  # its number and its bytes
 
 
 def encoder_digest(model: bytes) -> bytes:
     """Hash all but the head. No value of an encoder's can come from a name that is the head's."""
     digest = hashlib.sha256()
-    for number, value in _parts_of(model):
-        content = value if isinstance(value, bytes) else str(value).encode()
-        digest.update(f"{number} {len(content)} ".encode())
-        digest.update(content)
+    for number, value in _fields(memoryview(model)):
+        parts = _encoder_parts(value) if number == _GRAPH else [(-number, value)]
+        for inner, part in parts:
+            digest.update(f"{inner} {len(part)} ".encode())
+            digest.update(part)
     return digest.digest()
 
 
-def _parts_of(model: bytes) -> Iterator[tuple[int, Any]]:
-    for number, value in _fields(model):
-        if number != _GRAPH:
-            yield -number, value
-            continue
-        for inner, part in _fields(value):
-            if inner not in (_OUTPUT, _VALUE_INFO) and not _is_of_the_head(inner, part):
-                yield inner, part
-
-
-def _is_of_the_head(number: int, part: bytes) -> bool:
-    if number not in _NAME_FIELD:
-        return False
+def _encoder_parts(graph: memoryview) -> Iterator[Field]:
     prefixes = HEAD_PREFIX.encode(), NEW_HEAD_PREFIX.encode()
-    names = [value for field, value in _fields(part) if field == _NAME_FIELD[number]]
-    return bool(names) and all(one in _HEAD_OUTPUTS or one.startswith(prefixes) for one in names)
+    for number, part in _fields(graph):
+        inner = _fields(part) if number in _NAME_FIELD else ()
+        names = [bytes(value) for field, value in inner if field == _NAME_FIELD[number]]
+        is_head = names and all(one in _HEAD_OUTPUTS or one.startswith(prefixes) for one in names)
+        if not is_head and number not in (_OUTPUT, _VALUE_INFO):
+            yield number, part
 
 
-def _fields(message: bytes) -> Iterator[tuple[int, Any]]:
-    fields = UnknownFieldSet(Empty.FromString(message))
-    return ((fields[at].field_number, fields[at].data) for at in range(len(fields)))
+def _fields(message: memoryview) -> Iterator[Field]:
+    """Walk the wire format. protobuf's own parser would copy the weights at each level."""
+    at = 0
+    while at < len(message):
+        tag, start = _varint(message, at)
+        number, wire_type = divmod(tag, 8)
+        if wire_type == 0:
+            at = _varint(message, start)[1]
+        elif wire_type == 2:
+            size, start = _varint(message, start)
+            at = start + size
+        elif wire_type in _FIXED_SIZES:
+            at = start + _FIXED_SIZES[wire_type]
+        else:
+            raise ModelError("The model's graph is not plain ONNX. Export the model again.")
+        yield number, message[start:at]
+
+
+def _varint(message: memoryview, at: int) -> tuple[int, int]:
+    """Give its value, and where it ends."""
+    value = shift = 0
+    while (byte := message[at]) >= 0x80:
+        value, shift, at = value | (byte & 0x7F) << shift, shift + 7, at + 1
+    return value | byte << shift, at + 1

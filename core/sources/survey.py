@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -163,14 +164,16 @@ def _has_any_colour(source: Source, reading: Reading) -> bool:
     def holds_colour(chunk: Chunk) -> bool:
         if isinstance(chunk.items, np.ndarray) and chunk.items.shape[3:] == (1,):
             return False
-        unsure = (item for item in chunk.items if not is_stored_in_grey(item))
-        return any(_is_colour(reading, _glance(reading, item)) for item in unsure)
+        # Files that lie together are mostly alike, so after one in RGB no header is asked first.
+        unsure = dropwhile(is_stored_in_grey, chunk.items)
+        return any(_is_colour(reading, _glance(reading, item, briefly=True)) for item in unsure)
 
     return any(ordered_map(holds_colour, source.batches(256), usable_cores()))
 
 
 @one_image
-def _glance(reading: Reading, item: object) -> _Glance | str:
+def _glance(reading: Reading, item: object, briefly: bool = False) -> _Glance | str:
+    """A brief one leaves out the peak and the background."""
     try:
         picture = reading.decoder(GLANCE_SIDE)(item)
         height, width = (
@@ -192,7 +195,7 @@ def _glance(reading: Reading, item: object) -> _Glance | str:
     if band_count is None:
         values = values[..., :3]
         gap = _channel_gap(values)
-        if values.dtype == np.uint8:
+        if values.dtype == np.uint8 and not briefly:
             background = _background_of(values, raster.alpha)
             if values.min() < values.max():
                 peak = int(values.max()) if could_be_mask(picture) else 255
