@@ -32,7 +32,7 @@ def label_both_ways(command, folder):
 
 def install_and_use(folder):
     python, command = folder / "venv/bin/python", folder / "venv/bin/dcspc"
-    install = [python, "-m", "pip", "install", "--constraint", ROOT / "constraints.txt"]
+    install = [python, "-m", "pip", "install"]
     run(sys.executable, "-m", "build", "--wheel", "-o", folder, ROOT, cwd=folder)
     (wheel,) = folder.glob("*.whl")
     run(sys.executable, "-m", "venv", "venv", cwd=folder)

@@ -85,17 +85,22 @@ def sharing_cores() -> Iterator[None]:
 @contextmanager
 def thread_with_team(size: int) -> Iterator[ThreadPoolExecutor]:
     """Give a thread in which torch's operations use so many threads."""
-    usual = torch.get_num_threads()
 
     def start() -> None:
-        torch.get_num_threads()  # a thread's first call would put the process's number back
-        torch.set_num_threads(size)
+        set_own_threads(size)
         torch.ones(PARALLEL_FROM)  # which starts the team
 
     with ThreadPoolExecutor(1) as thread:
         thread.submit(start).result()
-        torch.set_num_threads(usual)  # for threads that start later
         yield thread
+
+
+def set_own_threads(count: int) -> None:
+    """Set torch's number for this thread alone. Its own call also sets it for all later ones."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(count)
+    with ThreadPoolExecutor(1) as other:
+        other.submit(torch.set_num_threads, usual)
 
 
 @contextmanager

@@ -14,27 +14,32 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .devices import thread_with_team
+from .devices import set_own_threads, thread_with_team
 
-SMALLEST_SHARD = 32  # samples, which are still enough for batch norm
+MOST_SHARDS = 8
+SMALLEST_SHARD, SMALLEST_FOR_BATCH_NORM = 4, 32  # samples
 
+_BATCH_NORM = nn.BatchNorm1d | nn.BatchNorm2d
 _threads: ContextVar[tuple[ThreadPoolExecutor, ...]] = ContextVar("threads", default=())
 
 
 @contextmanager
 def sharding(network: nn.Module) -> Iterator[None]:
-    """Hand torch's threads over to the network's `ShardedSequential` parts, if it has any."""
+    """Share torch's threads among the shards, if the network has a `ShardedSequential`."""
     count, is_on_cpu = torch.get_num_threads(), next(network.parameters()).is_cpu
+    shards = min(count, MOST_SHARDS)
     with ExitStack() as stack:
         if (
             count > 1
             and is_on_cpu
             and any(isinstance(one, ShardedSequential) for one in network.modules())
         ):
-            threads = tuple(stack.enter_context(thread_with_team(1)) for _ in range(count - 1))
-            stack.callback(_threads.reset, _threads.set(threads))
+            others = (
+                stack.enter_context(thread_with_team(count // shards)) for _ in range(1, shards)
+            )
+            stack.callback(_threads.reset, _threads.set(tuple(others)))
             stack.callback(torch.set_num_threads, count)
-            torch.set_num_threads(1)
+            set_own_threads(count // shards)  # this thread takes the first shard
         yield
 
 
@@ -43,7 +48,9 @@ class ShardedSequential(nn.Sequential):
 
     def forward(self, inputs: Tensor) -> Tensor:
         if torch.is_grad_enabled() and not torch.compiler.is_compiling() and inputs.is_cpu:
-            threads = _threads.get()[: max(0, len(inputs) // SMALLEST_SHARD - 1)]
+            has_norm = any(isinstance(layer, _BATCH_NORM) for layer in self)
+            most = len(inputs) // (SMALLEST_FOR_BATCH_NORM if has_norm else SMALLEST_SHARD)
+            threads = _threads.get()[: max(0, most - 1)]
             if threads:
                 return _Shards.apply(self._shard, threads, inputs, *self.parameters())  # type: ignore[no-any-return]
         return self._shard(0, inputs)
@@ -51,7 +58,7 @@ class ShardedSequential(nn.Sequential):
     def _shard(self, number: int, values: Tensor) -> Tensor:
         for layer in self:
             # Only the first shard moves the running statistics, or the threads would race.
-            if number and layer.training and isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            if number and layer.training and isinstance(layer, _BATCH_NORM):
                 values = functional.batch_norm(
                     values, None, None, layer.weight, layer.bias, training=True, eps=layer.eps
                 )

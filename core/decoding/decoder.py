@@ -14,6 +14,7 @@ from ..errors import ImageError, first_line
 from . import cut_jpeg, formats
 from .arrays import as_array, as_image
 from .frames import choices_for, reduced
+from .jpeg_2000 import read_jpeg_2000
 from .jpeg_xl import read_jpeg_xl
 from .memory import claim, claim_values
 from .raster import MAX_PIXELS, Picture, Raster, check_size, turned
@@ -81,7 +82,7 @@ class Decoder:
             picture = read_tiff(stream, self.max_pixels, self.frame, first_page)
             return _upright(picture, 1) if isinstance(picture, Image.Image) else picture
         if header.startswith(formats.JPEG_XL_HEADERS):
-            return _picture_of(read_jpeg_xl(stream, self.max_pixels))
+            return _picture_of(read_jpeg_xl(stream, self.max_pixels, self.frame))
         if header.startswith(formats.JPEG_HEADER) and (cut := cut_jpeg.completed(stream)):
             return self._read_with_pillow(io.BytesIO(cut[0]), cut[1], is_cut=True)
         try:
@@ -113,9 +114,11 @@ class Decoder:
         if image.format == "PNG" and image.tile[0].args in self._deep_modes:
             claim_values(image.width * image.height, len(image.getbands()), 2)
             return _deep_png(image, stream)
-        if image.format == "JPEG2000" and image.mode in ("L", "LA", "I;16", "RGB", "RGBA"):
-            claim_values(image.width * image.height, len(image.getbands()), 4)
-            return _jpeg_2000(stream)
+        if image.format == "JPEG2000":
+            values = read_jpeg_2000(stream, self.max_pixels)
+            if image.mode == "CMYK":
+                return _upright(Image.frombytes("CMYK", image.size, values.tobytes()), None)
+            return _picture_of(values)
         _claim_for(image, held)
         image.load()
         if is_cut:
@@ -189,14 +192,6 @@ def _deep_png(image: ImageFile.ImageFile, stream: IO[bytes]) -> Raster:
     if image.mode == "RGB":
         return Raster(values[..., :3], "picture")
     return Raster(values[..., :-1], "picture", values[..., -1])
-
-
-def _jpeg_2000(stream: IO[bytes]) -> Picture:
-    """Pillow would keep only the high bits of deep colours."""
-    import imagecodecs
-
-    stream.seek(0)
-    return _picture_of(imagecodecs.jpeg2k_decode(stream.read(), planar=False, numthreads=1))
 
 
 def _picture_of(values: NDArray[Any]) -> Picture:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 HOMOPHILY_DRIFT = 0.25  # of the most homophilous set's
 DEGREE_DRIFT = 0.5  # of its logarithm
 CLEARLY_BETTER = 6.0  # in squared deviations: twenty times as likely
+MOST_FROM_DEGREE = 4.0  # a set may grow, so its degree decides only where homophily does not
 SAME = 1e-4  # as for the very graph that was trained on
 
 
@@ -55,7 +56,8 @@ def matched(given: Mapping[str, Measured], trained: Mapping[str, EdgeProfile]) -
     costs = (seen[:, :1] - homophily) ** 2 / variance * has_edges[:, None]
     # A part of a graph has lower degrees in all its sets, so only all of them can be compared.
     if has_edges.sum() == len(names) and degree.all():
-        costs += np.log(seen[:, 2:] / degree) ** 2 / DEGREE_DRIFT**2
+        gaps = np.log(seen[:, 2:] / degree) ** 2 / DEGREE_DRIFT**2
+        costs += gaps * min(1, MOST_FROM_DEGREE / max(gaps.max(), SAME))
     rows, best = linear_sum_assignment(costs)
     own = [names.index(name) for name in given]
     as_given, at_best = costs[rows, own].sum(), costs[rows, best].sum()

@@ -20,7 +20,7 @@ MOSTLY, NEARLY_ALL = 0.5, 0.98
 OVERSHOOT = 0.05  # of the range: resizing and rounding leave values a little outside it
 HIGHLIGHTS = 0.05  # of the pixels may lie far outside a usual range
 GIVE_RANGE = "give the values of black and white (--value-range LOW,HIGH or value_range=)"
-DIM = 16  # 8-bit values that end here are a mask's classes, or counts
+DIM = int(255 * LEAST_CONTRAST)  # 8-bit values that end here are a mask's classes, or counts
 NO_FLOATS = f"holds floats, and the model was not trained on floats: {GIVE_RANGE}"
 
 

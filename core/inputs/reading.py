@@ -128,8 +128,7 @@ class Reading(BaseModel):
         """Give the brightest colour value. Where that could change nothing, it counts as 255."""
         if not (could_be_mask(picture) or self._narrow):
             return 255
-        extremes: Any = picture.getextrema()
-        return (extremes[1] if picture.mode == "L" else max(one[1] for one in extremes[:3])) or 255
+        return extremes_of(picture)[1] or 255
 
     def chosen(self, raster: Raster, is_grey: bool = False) -> Raster:
         """With just the bands that the model takes, and no NaN."""
@@ -191,7 +190,8 @@ class Reading(BaseModel):
         else:
             levels = self.levels.get(family_of(values)) or self._for_another_type(values)
             if self._is_for_masks(levels) and values.dtype == np.uint8 and values.max() > DIM:
-                return None
+                is_mask = not ((values > 1) & (values < 255)).any()  # 255 may also mark a void
+                return levels if is_mask else None
         if levels:
             levels.check(values)
         return levels
@@ -219,8 +219,10 @@ class Reading(BaseModel):
         return ASSUMED_16_BIT
 
     def _is_for_masks(self, levels: Levels | None) -> bool:
-        """Some tools save a mask as 0 and 1, and others as 0 and 255."""
-        return bool(self.takes_pictures and levels and levels.ranges == ((0, 1),))
+        """Some tools save a mask as 0 and 1, and others as 0 and 255. Format 3 did not ask."""
+        return bool(
+            self.background and self.takes_pictures and levels and levels.ranges == ((0, 1),)
+        )
 
     @property
     def _are_by_band(self) -> bool:
@@ -262,11 +264,20 @@ def _not_a_picture(raster: Raster) -> ImageError:
     )
 
 
+def extremes_of(picture: Image.Image) -> tuple[int, int]:
+    """Give the lowest and the highest value of its colours."""
+    found: Any = picture.getextrema()
+    if picture.mode == "L":
+        return found[0], found[1]
+    return min(low for low, _ in found[:3]), max(high for _, high in found[:3])
+
+
 def could_be_mask(picture: Picture) -> bool:
     """Say whether low values could be a mask's. In a JPEG, they are a photograph of the dark."""
     if isinstance(picture, Raster):
-        return picture.alpha is None
-    return picture.mode != "RGBA" and picture.format not in LOSSY_FORMATS
+        return picture.alpha is None or bool(picture.alpha.min() == picture.alpha.max())
+    is_opaque = picture.mode != "RGBA" or picture.getchannel("A").getextrema() == (255, 255)
+    return is_opaque and picture.format not in LOSSY_FORMATS
 
 
 def _checked_bands(bands: Bands | None) -> tuple[int, ...] | None:

@@ -155,9 +155,14 @@ class _Reader:
         pairs = ([one.cells[at] if at < len(one.cells) else "" for at in ends] for one in lines)
         edges = self._from_table(pairs, lambda at: f"{path}, line {lines[at].number}")
         could_be_pandas = separator != " " and lines and lines[0].cells == first
-        could_be_pandas = could_be_pandas and "a comment" not in others.values()
-        if could_be_pandas and first in (["0", "1"], ["0", "1", "2"]) and _is_stray(edges, path):
-            others[lines[0].number], edges = "the header that pandas writes", edges[1:]
+        if could_be_pandas and first in (["0", "1"], ["0", "1", "2"]) and not _recurs(edges):
+            if _is_stray(edges):
+                others[lines[0].number], edges = "the header that pandas writes", edges[1:]
+            elif "a comment" not in others.values():  # as published lists have, and pandas' not
+                raise InputError(
+                    f"{path} begins with 0,1, which could be an edge or the header that pandas "
+                    "writes. Put the header source,target above it, or in its place."
+                )
         name_passed_over(path, others)
         return edges
 
@@ -165,7 +170,7 @@ class _Reader:
         """Words that are too few for a header, or that stand above one."""
         if self._could_be_edge(cells[:1]) or _names_ends(cells) or cells == ["", "0", "1"]:
             return False
-        return len(cells) < 2 or self._is_header(below) or below == ["0", "1"]
+        return len(cells) < 2 or self._is_header(below)
 
     def _is_header(self, cells: list[str]) -> bool:
         """A line that only looks like ids is an edge, to be refused."""
@@ -254,18 +259,17 @@ class _Reader:
         return len(np.unique(first := items[:, 0])) == len(first) and bool((first % 1 == 0).all())
 
 
-def _is_stray(edges: Edges, path: Path) -> bool:
-    """Say whether a first line `0,1` is pandas' header. Edges in no order hardly begin with it."""
-    first, rest = np.sort(edges[0]), edges[1:]
-    if (np.sort(rest, 1) == first).all(1).any():  # it is an edge either way
+def _recurs(edges: Edges) -> bool:
+    """Say whether the first edge comes again."""
+    return bool((np.sort(edges[1:], 1) == np.sort(edges[0])).all(1).any())
+
+
+def _is_stray(edges: Edges) -> bool:
+    """Say whether a first line `0,1` is out of place. Edges in no order hardly begin with it."""
+    rest = edges[1:]
+    if len(rest) < FEWEST_IN_NO_ORDER or (np.diff(rest, axis=0) >= 0).all(0).any():
         return False
-    is_sorted = (np.diff(rest, axis=0) >= 0).all(0).any()
-    if len(rest) < FEWEST_IN_NO_ORDER or is_sorted or rest[0].min() <= first[1] + 2:
-        raise InputError(
-            f"{path} begins with 0,1, which could be an edge or the header that pandas writes. "
-            "Put the header source,target above it, or in its place."
-        )
-    return True
+    return bool(rest[0].min() > edges[0].max() + 2)
 
 
 def _shape_of(cell: str) -> str:

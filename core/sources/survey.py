@@ -24,6 +24,7 @@ from ..inputs.reading import (
     Reading,
     Stated,
     could_be_mask,
+    extremes_of,
     has_idle_fourth,
 )
 from ..inputs.transparency import Background, own_background
@@ -197,8 +198,14 @@ def _glance(reading: Reading, item: object, briefly: bool = False) -> _Glance | 
         gap = _channel_gap(values)
         if values.dtype == np.uint8 and not briefly:
             background = _background_of(values, raster.alpha)
-            if values.min() < values.max():
-                peak = int(values.max()) if could_be_mask(picture) else 255
+            # Of the whole picture, since reducing it averages a mask's thin lines away.
+            low, high = (
+                extremes_of(picture)
+                if isinstance(picture, Image.Image)
+                else (values.min(), values.max())
+            )
+            if low < high:
+                peak = int(high) if could_be_mask(picture) else 255
     # Libraries write any fourth band of a TIFF as alpha. An ordinary PNG's is meant.
     alpha = raster.alpha if raster is picture and not reading.bands else None
     has_doubtful_alpha = alpha is not None and alpha.min() < alpha.max()

@@ -48,7 +48,8 @@ class Layout:
             return cls(separator, lines[at].number, max(width, len(names or ())), names, titles)
 
         # Titles may stand above the header, and rows with gaps below it.
-        above = [row for row in range(first) if 2 * len(numbers[row]) < usual]
+        failed = [row for row in range(first) if _is_a_failed_sample(lines[row], lines[first])]
+        above = [row for row in range(first) if 2 * len(numbers[row]) < usual and row not in failed]
         header = max(above, key=lambda row: _headingness(lines[row], width), default=None)
         if header is not None and len(lines[header].cells) >= max(width - 1, min(width, 2)):
             names = _names(lines[header], lines[header + 1 :], width, separator, path)
@@ -65,9 +66,16 @@ class Layout:
         begins = next(
             row
             for row, line in enumerate(lines)
-            if row == first or (numbers[row] and len(line.cells) > width / 2)
+            if row in (first, *failed) or (numbers[row] and len(line.cells) > width / 2)
         )
         return beginning(begins, None)
+
+
+def _is_a_failed_sample(line: Line, usual: Line) -> bool:
+    """Its id is of the others' form, and it has nothing or one word in place of their values."""
+    own, theirs = (re.sub(r"\d+", "0", one.cells[0]) for one in (line, usual))
+    is_numbered = own == theirs and "0" in own and not is_number(own)
+    return is_numbered and len(set(line.cells[1:])) <= (len(line.cells) > 2)
 
 
 def _commonest(values: Iterable[int]) -> int:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .cell_numbers import is_missing, is_number, readings_of
+from .column_roles import is_heading
 from .sheets import BLANK
 
 Mask = NDArray[np.bool_]
@@ -26,8 +27,9 @@ _SYMBOL = (
 )
 _POWER = rf"({_SYMBOL})(\^?-?[23²³]|\^?-1)?"
 _UNIT = re.compile(rf"\[.*\]|\(.*\)|{_POWER}([/·* ]{_POWER})*")
+_NO_ID = re.compile(r"(?i)|-|\[.*\]|\(.*\)|units?:?|einheit|text|string")
 _COMMENT = re.compile(r"#(?!\d|N/A|[A-Z/0]+[!?]$)")  # not a number, nor a spreadsheet's error
-_NOTE = re.compile(r"(?i)(notes?|sources?|remarks?|comments?|quelle|hinweis)\s*:|[\W_]+$|\*")
+_NOTE = re.compile(r"(?i)(notes?|sources?|remarks?|comments?|quelle|hinweis)\s*:|[\W_]+$|\*+ ")
 _PROSE = re.compile(r"[^\W\d].* .*[^\W\d]")
 _STATISTICS: dict[str, Sequence[Callable[[Values], Any]]] = {
     "(grand )?totals?|sum|summe|gesamt": (np.sum, np.mean),  # rates are averaged in a total's row
@@ -49,7 +51,7 @@ def other_rows(cells: list[Any], headings: list[str], numbers_in: NumbersIn) -> 
     found |= dict.fromkeys(_comments(cells), "a comment")
     kept = np.ones(len(filled), bool)
     kept[list(found)] = False
-    if kept.any() and _are_units(_row(cells, first := int(kept.argmax()))):
+    if kept.any() and _are_units(cells, headings, first := int(kept.argmax())):
         found[first], kept[first] = "units", False
     return found | _ending(cells, kept, filled, numbers_in)
 
@@ -71,7 +73,11 @@ def _comments(cells: list[Any]) -> list[int]:
     ]
 
 
-def _are_units(row: list[str]) -> bool:
+def _are_units(cells: list[Any], headings: list[str], at: int) -> bool:
+    row, below = _row(cells, at), cells[0][at + 1 : at + 100].to_pylist()
+    has_ids = is_heading(headings[0]) or not any(map(is_number, below))
+    if has_ids and not _NO_ID.fullmatch(row[0]):  # a sample may well be called A or m
+        return False
     words = [cell for cell in row if not is_missing(cell)]
     has_values = any(map(is_number, words))
     return len(words) > bool(row[0]) and not has_values and all(map(_UNIT.fullmatch, words))

@@ -1,4 +1,5 @@
 import copy
+import os
 import threading
 
 import pytest
@@ -25,7 +26,7 @@ def gradients(network, loss):
     return torch.autograd.grad(loss, list(network.parameters()))
 
 
-@pytest.mark.parametrize("count", [1, 64, 100])
+@pytest.mark.parametrize("count", [1, 9, 100])
 def test_shards_give_the_whole_batchs_gradients(count):
     network, images = ConvAutoencoder(12, 12, 1, 4), torch.randn(count, 1, 12, 12)
 
@@ -37,7 +38,7 @@ def test_shards_give_the_whole_batchs_gradients(count):
     network.encoder.layers[0].register_forward_hook(lambda *_: threads.add(threading.get_ident()))
     with sharding(network):
         torch.testing.assert_close(gradients(network, loss()), wanted)
-    assert (len(threads), torch.get_num_threads()) == (max(1, count // 32), 3)
+    assert (len(threads), torch.get_num_threads()) == (min(3, max(1, count // 4)), 3)
 
 
 def test_batch_norm_has_each_shards_statistics_and_keeps_the_firsts():
@@ -66,7 +67,7 @@ def test_a_fit_on_several_threads_repeats_and_leaves_none_behind(quick, images):
     first, second = (quick(pretrain_epochs=1, epochs=1).fit_transform(images[:99]) for _ in "12")
     assert (first == second).all()
     seen = []
-    with sharing_cores():
+    with sharing_cores(), sharding(CompactEncoder(8, 8, 1, 4)):
         (later := threading.Thread(target=lambda: seen.append(torch.get_num_threads()))).start()
         later.join()
     assert (seen, threading.active_count() <= before) == ([3], True)
@@ -84,3 +85,10 @@ def test_adam_takes_torchs_steps():
             network[step % 2](inputs).square().sum().backward()
             optimizer.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=0)
+
+
+def test_openmp_has_more_threads_than_cores_during_a_fit():
+    """That is when GNU OpenMP stops spinning."""
+    before = set(os.listdir("/proc/self/task"))
+    with sharing_cores():
+        assert len(set(os.listdir("/proc/self/task")) - before) > len(os.sched_getaffinity(0))

@@ -133,13 +133,11 @@ class Run:
         checkpoint = self._resume(stage, optimizer)
         losses = self.curves[stage.name] = checkpoint.losses
         saved = time.monotonic()
-        with (
-            sharding(stage.network),
-            self.progress.task(stage.name.capitalize(), stage.epochs, len(losses)) as task,
-        ):
+        with self.progress.task(stage.name.capitalize(), stage.epochs, len(losses)) as task:
             while len(losses) < stage.epochs and not checkpoint.finished:
                 epoch = len(losses)
-                losses.append(self._epoch(stage, optimizer, epoch, task))
+                with sharding(stage.network):
+                    losses.append(self._epoch(stage, optimizer, epoch, task))
                 stage.network.eval()
                 with torch.no_grad():
                     checkpoint.finished = stage.refresh(epoch) or len(losses) == stage.epochs

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from dcspc.core.errors import ImageError, InputError
 from dcspc.core.inputs.images import Preparation
@@ -183,7 +184,7 @@ def test_a_released_model_keeps_dull_16_bit_images(plain):
     assert not any(RELEASED.prepare_all(list(scaled(plain, 0, 6000, "u2")))[1])
 
 
-@pytest.mark.parametrize("top", [1, 3, 16])
+@pytest.mark.parametrize("top", [1, 3, 16, 20])
 def test_masks_and_counts_in_8_bits(plain, trained_on, encode, top):
     masks = np.uint8(np.rint(plain / 255 * top))
     wanted, model = np.rint(masks / top * 255), trained_on(plain)
@@ -222,3 +223,15 @@ def test_nan_marks_no_data(plain, trained_on):
     tiles[0, :20] = np.nan
     with pytest.raises(ImageError, match="NaN in over half"):
         trained_on(tiles).prepare(tiles[0])
+
+
+def test_thin_lines_opaque_alpha_and_voids_leave_a_mask_a_mask(plain, trained_on):
+    lines = np.zeros((1100, 1100), np.uint8)
+    lines[::50] = 1
+    assert trained_on([Image.fromarray(lines)]).prepare(lines).max() == 255
+    masks = np.uint8(plain > 127)
+    with pytest.raises(ImageError, match="--value-range"):
+        trained_on(plain).prepare(Image.fromarray(masks[0]).convert("RGBA"))
+    model = trained_on(masks)
+    masks[:, 0, 0] = 255
+    assert_gives(model, masks, 255 * np.uint8(masks > 0))

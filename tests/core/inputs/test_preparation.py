@@ -316,3 +316,22 @@ def test_one_colour_image_among_many_counts(encode, as_files):
 def test_a_strip_keeps_its_short_side(shape, size, wanted):
     seen = survey(open_data(np.random.default_rng(0).integers(0, 256, (3, *shape), np.uint8)))
     assert own_preparation(seen, size, crop=False).shape[:2] == wanted
+
+
+def test_a_small_file_of_a_newer_format_cannot_ask_for_much(encode):
+    def xl(*shape, **options):
+        return bytes(imagecodecs.jpegxl_encode(np.zeros(shape, np.uint8), lossless=True, **options))
+
+    def box(kind, content):
+        return (8 + len(content)).to_bytes(4) + kind + content
+
+    large = xl(300, 300)
+    start = box(b"JXL ", b"\r\n\x87\n") + box(b"ftyp", b"jxl \0\0\0\0jxl ")
+    split = start + box(b"jxlp", bytes(4) + large[:2]) + box(b"jxlp", b"\x80\0\0\1" + large[2:])
+    tiles = encode(np.zeros((32, 32), np.uint8), "JPEG2000", tile_size=(2, 2), num_resolutions=1)
+    assert not any(GREY.prepare_all([split, tiles])[1])
+    for file in (split, xl(9, 100, 100, planar=True, photometric="gray"), tiles):
+        with pytest.raises(ImageError, match="limit"):
+            GREY.prepare(file, max_pixels=10_000)
+    with pytest.raises(ImageError, match="only frame 1"):
+        GREY.with_stated(Stated(frame="2")).prepare(xl(2, 16, 16, 3))

@@ -178,6 +178,8 @@ def test_a_parquet_file_keeps_an_even_index(tmp_path):
         "Sample five,,,",
         "Sample five",
         "s1,kg,kg,kg",
+        "A,(n.d.),(n.d.),-",
+        "*s12,,,",
         "#12,,,",
         "#N/A,#N/A,#N/A,#N/A",
     ]
@@ -229,3 +231,8 @@ def test_embeddings_with_idle_axes_are_vectors(tmp_path, shape):
     for data in (padded, list(padded), tmp_path / "a.npy", tmp_path / "a.npz"):
         (seen,) = look_at(source := open_data(data), NOTHING_STATED, Progress()).values()
         np.testing.assert_array_equal(source.prepared_sample(seen, 5), vectors)
+
+
+@pytest.mark.parametrize("first", ["s1,,", "s1,error,error"])
+def test_a_failed_first_sample_is_no_title(save, first):
+    assert whole(save(f"{first}\ns2,1,2.5\ns3,4,1.5\ns10,2,2\n"))[0] == ["s1", "s2", "s3", "s10"]
