@@ -13,7 +13,9 @@ demo: .venv/train-installed
 	$(BIN)/dcspc demo
 
 # The tests' networks are too small to share among threads, so the files run side by side.
+# Many start processes, which would each compile the source where Python writes no bytecode.
 test: lint types check-protos check-page
+	$(BIN)/python -m compileall -q -x node_modules $(FOLDERS)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev-installed $(PAGE)/node_modules/installed

@@ -33,6 +33,8 @@ def as_array(values: Any) -> NDArray[Any]:
     """Also of a tensor that is on a GPU, has a gradient, or has a type that NumPy lacks."""
     if isinstance(values, np.ndarray) and type(values) not in (np.matrix, np.ma.MaskedArray):
         return values
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind == "f":
+        return np.asarray(values.filled(np.nan))
     if (torch := sys.modules.get("torch")) and isinstance(values, torch.Tensor):
         values = (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
     return np.asarray(values)

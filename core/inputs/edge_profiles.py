@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 # How much a set may differ in another graph, as standard deviations.
-HOMOPHILY_DRIFT = 0.25  # of the most homophilous set's
-DEGREE_DRIFT = 0.5  # of its logarithm
-CLEARLY_BETTER = 6.0  # in squared deviations: twenty times as likely
+HOMOPHILY_DRIFT, LEAST_DRIFT = 0.15, 0.005  # a share of its own, and a cosine
+DEGREE_DRIFT = 0.2  # of its logarithm, beside the other sets'
+# In squared deviations.
+CLEARLY_BETTER = 4.0
 MOST_FROM_DEGREE = 4.0  # a set may grow, so its degree decides only where homophily does not
-SAME = 1e-4  # as for the very graph that was trained on
 
 
 class EdgeProfile(BaseModel):
@@ -51,17 +51,16 @@ def matched(given: Mapping[str, Measured], trained: Mapping[str, EdgeProfile]) -
 
     names, seen = list(trained), np.array(list(given.values())).reshape(-1, 3)
     homophily, degree = np.array([(one.homophily, one.degree) for one in trained.values()]).T
-    variance = (HOMOPHILY_DRIFT * np.abs(homophily).max()) ** 2 + seen[:, 1:2] ** 2 + 1e-6
+    variance = (HOMOPHILY_DRIFT * homophily) ** 2 + LEAST_DRIFT**2 + seen[:, 1:2] ** 2
     has_edges = seen[:, 2] > 0
     costs = (seen[:, :1] - homophily) ** 2 / variance * has_edges[:, None]
     # A part of a graph has lower degrees in all its sets, so only all of them can be compared.
     if has_edges.sum() == len(names) and degree.all():
-        gaps = np.log(seen[:, 2:] / degree) ** 2 / DEGREE_DRIFT**2
-        costs += gaps * min(1, MOST_FROM_DEGREE / max(gaps.max(), SAME))
+        now, then = (np.log(one) - np.median(np.log(one)) for one in (seen[:, 2], degree))
+        costs += np.minimum(((now[:, None] - then) / DEGREE_DRIFT) ** 2, MOST_FROM_DEGREE)
+    is_same = np.isclose(seen[:, :1], homophily, atol=1e-4) & np.isclose(seen[:, 2:], degree, 1e-4)
+    costs -= 2 * CLEARLY_BETTER * is_same * has_edges[:, None]  # the very set that was trained on
     rows, best = linear_sum_assignment(costs)
     own = [names.index(name) for name in given]
-    as_given, at_best = costs[rows, own].sum(), costs[rows, best].sum()
-    is_better = as_given > at_best + CLEARLY_BETTER or (
-        at_best < SAME < as_given and has_edges.all()
-    )
+    is_better = costs[rows, own].sum() > costs[rows, best].sum() + CLEARLY_BETTER
     return {name: names[at] for name, at in zip(given, best if is_better else own, strict=True)}

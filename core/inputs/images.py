@@ -18,6 +18,7 @@ from ..errors import ImageError, InputError, first_line
 from ..stored import added_later
 from .bars import inside_bars
 from .levels import ValueRange
+from .masks import least_peak
 from .named_rows import NamedRows
 from .node import Node
 from .reading import NOTHING_STATED, Pixels, Reading, Stated, counted
@@ -179,8 +180,7 @@ class Preparation(BaseModel):
         if values.dtype != np.uint8 or shape != self.shape:
             return False
         return isinstance(values, Ready) or (
-            not self.trim
-            and self.how.leaves_alone(lambda: values.max((-3, -2, -1)).min(initial=255))
+            not self.trim and self.how.leaves_alone(lambda: least_peak(values))
         )
 
     def _resized(self, image: Image.Image, box: tuple[int, int, int, int] | None) -> Image.Image:

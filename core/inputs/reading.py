@@ -11,9 +11,8 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from ..decoding.decoder import Decoder
-from ..decoding.formats import LOSSY_FORMATS
 from ..decoding.frames import PATTERN, checked_frame
-from ..decoding.raster import MAX_PIXELS, Picture, Raster, as_raster
+from ..decoding.raster import MAX_PIXELS, Raster, as_raster
 from ..errors import ImageError, InputError
 from ..stored import added_later
 from .extremes import Extremes, without_nan
@@ -29,6 +28,7 @@ from .levels import (
     is_of_unknown_depth,
     written,
 )
+from .masks import could_be_mask, least_peak, peak_of
 from .released_reading import Released
 from .transparency import Background, flattened
 
@@ -125,10 +125,10 @@ class Reading(BaseModel):
         return flattened(clear.convert("RGBA"), self.background, is_grey)
 
     def _peak_of(self, picture: Image.Image) -> float:
-        """Give the brightest colour value. Where that could change nothing, it counts as 255."""
+        """Where its peak could change nothing, that counts as 255."""
         if not (could_be_mask(picture) or self._narrow):
             return 255
-        return extremes_of(picture)[1] or 255
+        return least_peak(picture)
 
     def chosen(self, raster: Raster, is_grey: bool = False) -> Raster:
         """With just the bands that the model takes, and no NaN."""
@@ -164,9 +164,12 @@ class Reading(BaseModel):
                 if self.released and levels is not self.stated_levels
                 else pixels
             )
-        elif may_be_mask and pixels.min() < (peak := pixels.max()) <= self.refused_peak:
+        elif (
+            may_be_mask
+            and (low := int(pixels.min())) < (peak := peak_of(pixels)) <= self.refused_peak
+        ):
             raise ImageError(
-                f"values run over {written(pixels.min(), peak)}, and 0..255 would leave it nearly "
+                f"values run over {written(low, peak)}, and 0..255 would leave it nearly "
                 f"flat: {GIVE_RANGE}"
             )
         if raster.is_negative:
@@ -183,6 +186,12 @@ class Reading(BaseModel):
 
     def _checked_levels(self, values: NDArray[Any]) -> Levels | None:
         """None for 8-bit values that stay as they are."""
+        if (
+            self._is_for_masks(self.stated_levels)
+            and values.dtype == np.uint8
+            and peak_of(values) == 1
+        ):
+            return self.stated_levels
         if self.stated_levels and self.stated_levels.are_about(values):
             levels: Levels | None = self.stated_levels
         elif self.released:
@@ -262,22 +271,6 @@ def _not_a_picture(raster: Raster) -> ImageError:
         f"has {counted(raster.count)}, and the model takes grey or colour pictures: "
         f"choose one or three (--bands){or_alpha}"
     )
-
-
-def extremes_of(picture: Image.Image) -> tuple[int, int]:
-    """Give the lowest and the highest value of its colours."""
-    found: Any = picture.getextrema()
-    if picture.mode == "L":
-        return found[0], found[1]
-    return min(low for low, _ in found[:3]), max(high for _, high in found[:3])
-
-
-def could_be_mask(picture: Picture) -> bool:
-    """Say whether low values could be a mask's. In a JPEG, they are a photograph of the dark."""
-    if isinstance(picture, Raster):
-        return picture.alpha is None or bool(picture.alpha.min() == picture.alpha.max())
-    is_opaque = picture.mode != "RGBA" or picture.getchannel("A").getextrema() == (255, 255)
-    return is_opaque and picture.format not in LOSSY_FORMATS
 
 
 def _checked_bands(bands: Bands | None) -> tuple[int, ...] | None:

@@ -14,7 +14,7 @@ from ..spreadsheets.cell_numbers import as_numbers
 from ..spreadsheets.column_roles import stays_text
 from ..spreadsheets.csv_layout import Layout
 from ..spreadsheets.other_rows import Mask, other_rows
-from ..spreadsheets.sheets import name_passed_over, read_text, split_lines, start_of
+from ..spreadsheets.sheets import BLANK, name_passed_over, read_text, split_lines, start_of
 from .table_source import TableSource, from_arrow
 
 LARGEST_BYTES = 2**30
@@ -32,14 +32,23 @@ def from_csv(path: Path) -> TableSource:
         columns = _typed([one.filter(rows) for one in cells], names, layout, path)
         return {at: np.asarray(one) for at, one in columns.items() if one.type == pa.float64()}
 
-    others, rows = other_rows(cells, headings, numbers_in), np.ones(len(cells[0]), bool)
-    rows[list(others)] = False
-    if not rows.any():
-        raise InputError(f"{path} has no rows. Give a table with one row a sample.")
-    columns = _typed([one.filter(rows) for one in cells], names, layout, path)
-    name_passed_over(path, layout.titles | _by_line(others, cells, layout))
-    table = pa.table(list(columns.values()), [names[at] for at in columns])
-    return from_arrow(table, path, layout.names is not None)
+    def without(others: dict[int, str]) -> TableSource:
+        (rows := np.ones(len(cells[0]), bool))[list(others)] = False
+        if not rows.any():
+            raise InputError(f"{path} has no rows. Give a table with one row a sample.")
+        columns = _typed([one.filter(rows) for one in cells], names, layout, path)
+        table = pa.table(list(columns.values()), [names[at] for at in columns])
+        return from_arrow(table, path, layout.names is not None)
+
+    source = without(others := other_rows(cells, headings, numbers_in))
+    numbers = _line_numbers(cells, layout) if others else []
+    if others and not source.has_own_ids:  # its row's number is then all that a sample has
+        lines, end = text.split("\n"), max(set(range(len(numbers))) - others.keys())
+        blank = (row for row, reason in others.items() if reason == BLANK and row < end)
+        if empty := {row for row in blank if lines[numbers[row] - 1].strip()}:
+            source = without(others := {row: others[row] for row in others.keys() - empty})
+    name_passed_over(path, layout.titles | {numbers[row]: one for row, one in others.items()})
+    return source
 
 
 def _typed(cells: list[Any], names: list[str], layout: Layout, path: Path) -> dict[int, Any]:
@@ -56,22 +65,18 @@ def _typed(cells: list[Any], names: list[str], layout: Layout, path: Path) -> di
     return {at: numbers.get(names[at], one) for at, one in columns.items()}
 
 
-def _by_line(rows: dict[int, str], cells: list[Any], layout: Layout) -> dict[int, str]:
-    """A quoted cell may hold several lines."""
-    if not rows:
-        return {}
+def _line_numbers(cells: list[Any], layout: Layout) -> list[int]:
+    """Give each row's. A quoted cell may hold several lines."""
     breaks = np.sum([np.asarray(pc.count_substring(column, "\n")) for column in cells], 0)
-    lines = layout.first_line + np.arange(len(breaks)) + np.cumsum(breaks) - breaks
-    return {int(lines[row]): reason for row, reason in rows.items()}
+    return list(map(int, layout.first_line + np.arange(len(breaks)) + np.cumsum(breaks) - breaks))
 
 
 def _cells(text: str, layout: Layout, path: Path) -> list[Any]:
     """Each column, as trimmed text. Lines that are short, or long by empty cells, are made even."""
     if layout.separator == " ":
         text = re.sub(r"(?m)^ +| +$|(?<= ) +", "", text)
-    width = max(layout.width, text[: text.find("\n")].rstrip().count(layout.separator) + 1)
-    if '"' in text[: text.find("\n")]:
-        width = layout.width
+    first = found[0].rstrip() if (found := re.search(r".+", text)) else ""
+    width = layout.width if '"' in first else max(layout.width, first.count(layout.separator) + 1)
     names, uneven = list(map(str, range(width))), dict[int, str]()
 
     def keep_for_later(row: Any) -> str:

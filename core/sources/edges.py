@@ -18,8 +18,10 @@ from ..ids import id_of
 from ..inputs.graphs import Edges
 from ..inputs.named_rows import NamedRows
 from ..inputs.vectors import is_vector
+from ..spreadsheets.cell_numbers import is_number
 from ..spreadsheets.sheets import (
     LARGEST_BYTES,
+    Line,
     name_passed_over,
     read_text,
     separator_of,
@@ -56,6 +58,8 @@ def open_graph(nodes: Source, given: Mapping[str, Any]) -> GraphSource:
         for name, one in given.items()
         if isinstance(one, str | os.PathLike)
     }
+    if twice := [one for one, count in Counter(files.values()).items() if count > 1]:
+        raise InputError(f"{twice[0]} is given as two sets of edges. Give each set's own file.")
     graph.read_from = (*nodes.read_from, *files.values())
     graph.file_keys = {name: file_key(path) for name, path in files.items()}
     return graph
@@ -140,7 +144,9 @@ class _Reader:
         while len(lines) > 1 and self._is_title(lines[0].cells, lines[1].cells):
             others[lines.pop(0).number] = "a title"
         ends, first = [0, 1], lines[0].cells if lines else []
-        if first and self._is_header(first):
+        if _has_a_named_third(lines):
+            others[lines.pop(0).number], first = "the header that pandas writes", []
+        elif first and self._is_header(first):
             ends, again = _end_columns(first, path), [one for one in lines if one.cells == first]
             is_plain = _names_ends(first) or first[-2:] == ["0", "1"]
             others |= {one.number: "a header" for one in again[is_plain:]}
@@ -257,6 +263,14 @@ class _Reader:
         if not isinstance(items, NamedRows) or len(items) < 8:
             return False
         return len(np.unique(first := items[:, 0])) == len(first) and bool((first % 1 == 0).all())
+
+
+def _has_a_named_third(lines: list[Line]) -> bool:
+    """Say whether they begin with such a header as `0,1,weight`."""
+    if len(lines) < 2 or min(len(one.cells) for one in lines[:2]) < 3:
+        return False
+    first, second = lines[0].cells, lines[1].cells
+    return first[:2] == ["0", "1"] and not is_number(first[2]) and is_number(second[2])
 
 
 def _recurs(edges: Edges) -> bool:

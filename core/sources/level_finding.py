@@ -23,6 +23,7 @@ from ..inputs.levels import (
     family_of,
     written,
 )
+from ..inputs.masks import peak_of
 from ..inputs.reading import Reading
 from ..machine import usable_cores
 from ..parallel import ordered_map
@@ -102,6 +103,8 @@ def _scan(
     @one_image
     def look_at(item: object) -> tuple[Family, Extremes, float | None]:
         values = reading.chosen(as_raster(decode(item))).values
+        if values.dtype == np.uint8 and reading.takes_pictures:
+            values = values.clip(max=peak_of(values))  # a mask's void has no say
         seen = Extremes.of(values)
         clipped = stated.clipped(seen) if stated and stated.are_about(values) else None
         return family_of(values), replace(seen, sample=np.empty(0)), clipped

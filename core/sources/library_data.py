@@ -98,12 +98,22 @@ def from_library(data: Any) -> Source | None:
 def iterable_inputs(data: Any) -> Iterable[Any] | None:
     """Give the inputs of an `IterableDataset` or its loader as they come, or else None."""
     if _is(data, "torch.utils.data", "IterableDataset") or _is(data, "datasets", "IterableDataset"):
-        return map(_input_of, data)
+        return map(kept, map(_input_of, data))
     is_loader = _is(data, "torch.utils.data", "DataLoader")
     if is_loader and _is(data.dataset, "torch.utils.data", "IterableDataset"):
-        inputs = map(_input_of, data)
+        inputs = map(kept, map(_input_of, data))
         return inputs if data.batch_sampler is None else chain.from_iterable(inputs)
     return None
+
+
+def kept(item: Any) -> Any:
+    """Copy what an iterator gives, since it may fill one buffer, or seek in one file, again."""
+    if isinstance(item, Mapping):
+        return {name: kept(one) for name, one in item.items()}
+    if isinstance(item, Image.Image):
+        return item.copy() if getattr(item, "is_animated", False) else item
+    is_array = isinstance(item, np.ndarray) or hasattr(item, "data_ptr")  # or a tensor
+    return as_array(item).copy() if is_array else item
 
 
 def bytes_held_by(item: object) -> int:

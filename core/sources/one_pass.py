@@ -1,11 +1,11 @@
 """A generator or an `IterableDataset`, read only as far as it has been labelled."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from itertools import chain, islice
 from typing import Any
 
-from .library_data import CHUNK_BYTES, bytes_held_by, iterable_inputs, without_label
+from .library_data import CHUNK_BYTES, bytes_held_by, iterable_inputs, kept, without_label
 from .reader import Data, open_data
 from .source import Chunk, MemorySource, Source, id_of_path
 
@@ -50,13 +50,14 @@ def open_for_one_pass(data: Data) -> Source:
     """Open data as `open_data` does, but without draining an iterator."""
     if (inputs := iterable_inputs(data)) is not None:
         return OnePassSource(inputs)
-    if not isinstance(data, Iterator):
+    if isinstance(data, Sized) or not isinstance(data, Iterable):
         return open_data(data)
-    first = list(islice(data, 1))
+    items = map(kept, map(without_label, data))
+    first = list(islice(items, 1))
     are_paths = any(isinstance(one, str | os.PathLike) for one in first)
     if are_paths and os.path.isdir(first[0]):  # folders are listed together
-        return open_data(chain(first, data))
-    return OnePassSource(map(without_label, chain(first, data)), are_paths)
+        return open_data(chain(first, items))
+    return OnePassSource(chain(first, items), are_paths)
 
 
 def _some(items: Iterator[Any], count: int) -> list[Any]:

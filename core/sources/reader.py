@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from .array_source import ArraySource, names_in
 from .edges import looks_like_edges, open_graph
 from .folder_source import FolderSource, is_image
 from .graph_source import EDGES
-from .library_data import from_library, without_label
+from .library_data import from_library, kept, without_label
 from .listed_files import ListedFiles
 from .paired_folders import PairedFolders
 from .paired_rows import PairedRows
@@ -62,7 +62,9 @@ def open_data(data: Data) -> Source:
         holds_paths_or_objects = array.ndim == 1 and array.dtype.kind in "OU"
         return _open_list(array.tolist()) if holds_paths_or_objects else MemorySource(array)
     if isinstance(data, Iterable):
-        return _open_list(list(data))
+        return _open_list(
+            list(data if isinstance(data, Sized) else map(kept, map(without_label, data)))
+        )
     raise InputError(f"A {type(data).__name__} is not images. Give an array, a path or a list.")
 
 

@@ -17,14 +17,13 @@ from ..errors import ImageError, InputError
 from ..inputs.extremes import without_nan
 from ..inputs.images import Preparation
 from ..inputs.levels import DIM, Family, Levels, family_of
+from ..inputs.masks import could_be_mask, peak_of
 from ..inputs.reading import (
     ASSUMED_8_BIT,
     ASSUMED_16_BIT,
     NOTHING_STATED,
     Reading,
     Stated,
-    could_be_mask,
-    extremes_of,
     has_idle_fourth,
 )
 from ..inputs.transparency import Background, own_background
@@ -138,7 +137,7 @@ def _with_levels(
 ) -> tuple[Reading, list[str]]:
     """Find black and white. For 8-bit pictures they are 0 and 255, unless those are masks."""
     peaks, remarks = np.array([one.peak for one in glances if one.peak] or [255]), list[str]()
-    are_dim = bool(np.mean(peaks <= DIM) >= MOSTLY_DIM)
+    are_dim = bool(np.mean(peaks <= DIM) >= MOSTLY_DIM and (peaks[peaks <= DIM] > 1).any())
     if are_dim or reading.band_count or any(one.family != "uint8" for one in glances):
         reading, remarks = with_found_levels(source, reading, are_dim)
     if are_dim or not reading.takes_pictures:
@@ -146,7 +145,7 @@ def _with_levels(
     has_dark_ones = ((peaks > 1) & (peaks <= DIM)).any()
     if np.mean(peaks == 1) >= SOME_MASKS and not has_dark_ones:
         levels = reading.levels | {"uint8": Levels(ranges=((0, 1),))}
-        remarks.append("Some images hold only 0 and 1, which are taken as black and white.")
+        remarks.append("Found masks of 0 and 1, and took those as black and white.")
         return reading.model_copy(update={"levels": levels}), remarks
     return reading.model_copy(update={"refused_peak": 1 if has_dark_ones else DIM}), remarks
 
@@ -198,14 +197,11 @@ def _glance(reading: Reading, item: object, briefly: bool = False) -> _Glance | 
         gap = _channel_gap(values)
         if values.dtype == np.uint8 and not briefly:
             background = _background_of(values, raster.alpha)
-            # Of the whole picture, since reducing it averages a mask's thin lines away.
-            low, high = (
-                extremes_of(picture)
-                if isinstance(picture, Image.Image)
-                else (values.min(), values.max())
-            )
-            if low < high:
-                peak = int(high) if could_be_mask(picture) else 255
+            whole = values
+            if isinstance(picture, Image.Image) and could_be_mask(picture):
+                whole = as_raster(picture).values  # reducing it averages a mask's thin lines away
+            if whole.min() < whole.max():
+                peak = peak_of(whole) if could_be_mask(picture) else 255
     # Libraries write any fourth band of a TIFF as alpha. An ordinary PNG's is meant.
     alpha = raster.alpha if raster is picture and not reading.bands else None
     has_doubtful_alpha = alpha is not None and alpha.min() < alpha.max()

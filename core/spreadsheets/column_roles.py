@@ -19,7 +19,7 @@ _MAYBE_ID = re.compile(
     r"(?i:(file|image|img|sample|item|row|node)[\W_]?(name|path)?|name|path|index|key)"
 )
 _LABEL = re.compile(r"(?i:labels?|class|target)")
-_EMBEDDING = re.compile(r"embedding(_\d+)?")
+_EMBEDDING = re.compile(r"(?i)embedding(_\d+)?(_[xy])?")
 # What `dcspc label` writes says what a model made of a sample, and not what the sample is.
 _SCORES = {"cluster", "confidence", "outlier_score"}
 _RESULTS = _SCORES | {"name", "outlier", "error", "runner_up", "runner_up_score"}
@@ -86,8 +86,9 @@ class Roles:
 
         taken = {*called(_ID), *called(_INDEX), *called(_LABEL)}
         taken |= {at for at in called(_AN_ID) if _is_discrete(columns[at])}
-        if called(_EMBEDDING) or _SCORES.issubset(names):
-            taken |= {at for at, name in enumerate(names) if name in _RESULTS}
+        plain = [re.sub(r"_[xy]$", "", name.lower()) for name in names]  # as a merge leaves them
+        if called(_EMBEDDING) or _SCORES.issubset(plain):
+            taken |= {at for at, name in enumerate(plain) if name in _RESULTS}
         free = [at for at in range(len(names)) if at not in taken]
         numbers = [at for at in free if is_numeric(columns[at].type) or is_list(columns[at].type)]
         texts = [

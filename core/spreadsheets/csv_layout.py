@@ -14,6 +14,8 @@ from .cell_numbers import is_number
 from .column_roles import is_heading
 from .sheets import SEPARATORS, Line, split_lines
 
+_NO_VALUE = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan"}  # in these cases alone: Na is sodium
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -45,7 +47,9 @@ class Layout:
         def beginning(at: int, names: list[str] | None) -> "Layout":
             """With the rows from `lines[at]` on."""
             titles = dict.fromkeys((one.number for one in lines[: at - bool(names)]), "a title")
-            return cls(separator, lines[at].number, max(width, len(names or ())), names, titles)
+            # Empty lines come along, since a sample with no value at all looks like one.
+            start = lines[at - 1].number + 1 + "".join(lines[at - 1].cells).count("\n") if at else 1
+            return cls(separator, start, max(width, len(names or ())), names, titles)
 
         # Titles may stand above the header, and rows with gaps below it.
         failed = [row for row in range(first) if _is_a_failed_sample(lines[row], lines[first])]
@@ -54,8 +58,10 @@ class Layout:
         if header is not None and len(lines[header].cells) >= max(width - 1, min(width, 2)):
             names = _names(lines[header], lines[header + 1 :], width, separator, path)
             return beginning(header + 1, names)
-        if _is_header_of_numbers(lines[first:], numbers[first]):
-            return beginning(first + 1, lines[first].cells)
+        over_an_index = [row for row in range(first) if numbers[row] and not lines[row].cells[0]]
+        for row in (*over_an_index[:1], first):  # as pandas writes it
+            if _is_header_of_numbers(lines[row:], numbers[row]):
+                return beginning(row + 1, lines[row].cells)
         # Unquoted decimal commas make more cells than the header has.
         if (
             header is not None
@@ -66,13 +72,17 @@ class Layout:
         begins = next(
             row
             for row, line in enumerate(lines)
-            if row in (first, *failed) or (numbers[row] and len(line.cells) > width / 2)
+            if row in (first, *failed)
+            or numbers[row][:1] == [0]
+            or (numbers[row] and len(line.cells) > width / 2)
         )
         return beginning(begins, None)
 
 
 def _is_a_failed_sample(line: Line, usual: Line) -> bool:
-    """Its id is of the others' form, and it has nothing or one word in place of their values."""
+    """It says that a value is missing, or has an id of the others' form and no more than a word."""
+    if len(line.cells) == len(usual.cells) and not _NO_VALUE.isdisjoint(line.cells[1:]):
+        return True
     own, theirs = (re.sub(r"\d+", "0", one.cells[0]) for one in (line, usual))
     is_numbered = own == theirs and "0" in own and not is_number(own)
     return is_numbered and len(set(line.cells[1:])) <= (len(line.cells) > 2)

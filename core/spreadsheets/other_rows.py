@@ -21,9 +21,9 @@ NumbersIn = Callable[[Mask], dict[int, Values]]  # the numeric columns of some r
 
 _SYMBOL = (
     r"[pnuµμmcdhkMGT]?(m|g|s|l|L|Hz|Pa|bar|N|J|W|Wh|V|A|K|M|mol|eV|Da|B|cal|rad|S|T|Ω|px|b)"
-    r"|°[CF]?|[%‰$€£¥CFhdt1-]|(?i:deg ?[cf]?|min|sec|hr|yr|ms|kg|cm|mm|km|in|ft|lbs?|oz|pp[mb]|rpm"
-    r"|db|a\.?u\.?|eur|usd|gbp|pcs|percent|pixels?|counts?|years?|days?|hours?|minutes?|seconds?"
-    r"|degrees?|met(er|re)s?|grams?|ratio|units?|einheit|text|string|int|float|bool|number)"
+    r"|°[CF]?|[%‰$€£¥CFhdt1-]|(?i:deg ?[cf]?|min|sec|hr|yr|ms|kg|cm|mm|km|in|ft|lbs?|oz|pp[mb]"
+    r"|[rb]pm|mmhg|db|a\.?u\.?|eur|usd|gbp|pcs|percent|pixels?|counts?|years?|days?|hours?"
+    r"|minutes?|seconds?|degrees?|met(er|re)s?|grams?|ratio|text|string|int|float|bool|number)"
 )
 _POWER = rf"({_SYMBOL})(\^?-?[23²³]|\^?-1)?"
 _UNIT = re.compile(rf"\[.*\]|\(.*\)|{_POWER}([/·* ]{_POWER})*")
@@ -74,13 +74,15 @@ def _comments(cells: list[Any]) -> list[int]:
 
 
 def _are_units(cells: list[Any], headings: list[str], at: int) -> bool:
+    """No list has every unit, so a third of its words is enough."""
     row, below = _row(cells, at), cells[0][at + 1 : at + 100].to_pylist()
     has_ids = is_heading(headings[0]) or not any(map(is_number, below))
-    if has_ids and not _NO_ID.fullmatch(row[0]):  # a sample may well be called A or m
-        return False
-    words = [cell for cell in row if not is_missing(cell)]
-    has_values = any(map(is_number, words))
-    return len(words) > bool(row[0]) and not has_values and all(map(_UNIT.fullmatch, words))
+    if has_ids and not (_NO_ID.fullmatch(row[0]) or row[0] == headings[0]):
+        return False  # a sample may well be called A or m
+    words = [cell for cell in row[has_ids:] if not is_missing(cell)]
+    known = sum(map(bool, map(_UNIT.fullmatch, words)))
+    is_called_so = row[0].lower().startswith(("unit", "einheit"))
+    return not any(map(is_number, words)) and (is_called_so or 3 * known >= len(words) > 0)
 
 
 def _ending(
@@ -134,7 +136,9 @@ def _equals(shown: float, statistic: Callable[[Values], Any], values: Values) ->
     if statistic is np.sum:  # of values that had more digits than the file shows
         slack = own + step * (step < 1) * len(values) ** 0.5
     else:
-        slack = min(own, max(step, 0.1)) + step * (step < 1 and statistic not in (np.min, np.max))
+        # A whole number is no rounding of values that hardly differ by as much.
+        slack = min(own, max(step, 0.1, values.std() / 2))
+        slack += step * (step < 1 and statistic not in (np.min, np.max))
     return bool(abs(shown - statistic(values)) <= slack / 2 + 1e-9 * abs(shown))
 
 

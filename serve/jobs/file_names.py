@@ -42,7 +42,8 @@ def allowed_here(name: str) -> str:
 
 def stem_for(file: Path, ending: str, folder: Path) -> str:
     """Shorten a file's stem so that it fits in the folder, with that ending and any extension."""
-    stem = allowed_here(_shortened(file.stem).lstrip(".")) or "image"
+    own = file.name if file.suffix[1:].isdecimal() else file.stem  # as in frame.001
+    stem = allowed_here(_shortened(own).lstrip(".")) or "image"
     if sys.platform == "win32":
         room = (
             LONGEST_ON_WINDOWS - _units(f"{os.path.abspath(folder)}/{ending}") - LONGEST_EXTENSION

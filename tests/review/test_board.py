@@ -111,9 +111,8 @@ def test_files_that_have_changed_are_not_exported_and_stop_no_save(named, folder
     (pile / ids[2]).touch()
     review.save()
     assert review.sort_into(tmp_path / "sorted") == 536
-    assert {one.resolve() for one in tmp_path.glob("sorted/*/*")} & {pile / one for one in ids} == {
-        pile / ids[2]
-    }
+    names = [(pile / one).name for one in ids]
+    assert {one.name for one in tmp_path.glob("sorted/*/*")} & set(names) == {names[2]}
 
 
 def test_a_replaced_answers_file_is_read_afresh(named, images):

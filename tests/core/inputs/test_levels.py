@@ -232,6 +232,13 @@ def test_thin_lines_opaque_alpha_and_voids_leave_a_mask_a_mask(plain, trained_on
     masks = np.uint8(plain > 127)
     with pytest.raises(ImageError, match="--value-range"):
         trained_on(plain).prepare(Image.fromarray(masks[0]).convert("RGBA"))
-    model = trained_on(masks)
-    masks[:, 0, 0] = 255
-    assert_gives(model, masks, 255 * np.uint8(masks > 0))
+    masks[:, :2] = 255
+    plain_model, wanted = trained_on(plain), 255 * np.uint8(masks > 0)
+    for data in (masks[..., None], list(map(Image.fromarray, masks))):
+        assert all("--value-range" in error for error in plain_model.prepare_all(data)[1])
+    for model in (
+        trained_on(masks),
+        trained_on(masks, (0, 1)),
+        plain_model.with_stated(Stated((0, 1))),
+    ):
+        assert_gives(model, masks, wanted)

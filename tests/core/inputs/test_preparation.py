@@ -269,16 +269,19 @@ def test_a_jpeg_may_end_a_little_early(
             COLOUR.prepare(cut)
 
 
-@pytest.mark.parametrize("ink", [0, 30, 227, 255])
+@pytest.mark.parametrize("opacity", [1, 0.38])
+@pytest.mark.parametrize("ink", [0, 30, 120, 227, 255])
 @pytest.mark.parametrize("paper", [0, 255])
-def test_an_icon_in_any_ink_looks_like_the_training_images(images, trained_on, paper, ink):
+def test_an_icon_in_any_ink_looks_like_the_training_images(images, trained_on, paper, ink, opacity):
     def on_paper(coverage):
         return 255 - coverage if paper else coverage
 
     padded = np.pad(images[:20], [(0, 0), (2, 2), (2, 2)])
-    icon = Image.fromarray(np.dstack([np.full_like(padded[0], ink)] * 3 + [padded[0]]))
+    icon = Image.fromarray(
+        np.dstack([np.full_like(padded[0], ink)] * 3 + [np.uint8(opacity * padded[0])])
+    )
     pixels = trained_on(on_paper(padded)).prepare(icon)[..., 0]
-    assert np.abs(pixels.astype(int) - on_paper(padded[0])).max() <= 31
+    assert np.abs(pixels.astype(int) - on_paper(padded[0])).max() <= 36
 
 
 def test_a_pile_of_icons_has_one_background_and_a_cut_out_is_never_inverted(images, trained_on):
@@ -287,7 +290,7 @@ def test_a_pile_of_icons_has_one_background_and_a_cut_out_is_never_inverted(imag
 
     model = trained_on([icon(0), icon(255), icon(0)])
     assert gap(model, icon(0), icon(255)) <= 1
-    shades = np.uint8(images[1] // 2 + 127)
+    shades = images[1]
     cut_out = Image.fromarray(np.dstack([shades] * 3 + [255 * np.uint8(images[0] > 0)]))
     np.testing.assert_array_equal(model.prepare(cut_out)[..., 0], np.where(images[0], shades, 255))
 

@@ -153,6 +153,8 @@ def test_the_header_of_pandas_is_no_edge(tmp_path):
     pairs = np.random.default_rng(0).integers(2, 99, (50, 2))
     pd.DataFrame(pairs).to_csv(file, index=False)
     assert edges_of(file, nodes) == pairs.tolist()
+    pd.DataFrame(pairs).assign(weight=0.5).to_csv(weighted := tmp_path / "w.csv", index=False)
+    assert edges_of(weighted, nodes) == pairs.tolist()
     file.write_text("paper,cites\n" + file.read_text())
     assert edges_of(file, nodes) == [[0, 1], *pairs.tolist()]
     ring = np.c_[0:50, 1:51]

@@ -43,6 +43,7 @@ def save(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", "   "),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("ok\n", "ok\n-,mmHg,NTU,flag\n") + "Mean,422,0.3,0.7",
         CLEAN.replace("ok\n", "ok\n,kg,[-],\n").replace("b,2", "b,\uff12"),
         CLEAN.replace("ok\n", "ok\nUnit,kg/m²,%,-\n") + "Mean,422.2,0.33,0.67\nMax,1234.5,,1\n#end",
         "Batch 4, site A, north, run b, by hand\n" + CLEAN.replace("id,", "sample,"),
@@ -233,6 +234,17 @@ def test_embeddings_with_idle_axes_are_vectors(tmp_path, shape):
         np.testing.assert_array_equal(source.prepared_sample(seen, 5), vectors)
 
 
-@pytest.mark.parametrize("first", ["s1,,", "s1,error,error"])
+@pytest.mark.parametrize("first", ["s1,,", "s1,error,error", "s1,NA,overflow"])
 def test_a_failed_first_sample_is_no_title(save, first):
     assert whole(save(f"{first}\ns2,1,2.5\ns3,4,1.5\ns10,2,2\n"))[0] == ["s1", "s2", "s3", "s10"]
+
+
+@pytest.mark.parametrize("options", [{}, {"index": False}, {"index": False, "header": False}])
+@pytest.mark.parametrize("empty", [0, 3])
+def test_pandas_rows_keep_their_numbers(tmp_path, options, empty):
+    values = np.float32(np.random.default_rng(0).normal(size=(8, 5)))
+    values[empty] = np.nan
+    pandas.DataFrame(values).to_csv(tmp_path / "a.csv", **options)
+    ids, _, rows = whole(tmp_path / "a.csv")
+    assert ids == list("01234567")
+    np.testing.assert_array_equal(np.float32(rows), values)

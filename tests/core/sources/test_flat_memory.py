@@ -71,3 +71,15 @@ def test_an_iterator_gives_what_its_list_gives(labeler, images, folder):
         found, wanted = labeler.label(iter(items)), labeler.label(items)
         assert (found.id, found.cluster.tolist()) == (wanted.id, wanted.cluster.tolist())
     assert next(labeler.stream(iter(images), start=100)).id[0] == "100"
+
+
+def test_an_iterator_may_fill_one_buffer_again(labeler, images, expected):
+    class Camera:
+        def __iter__(self):
+            frame = np.empty_like(images[0])
+            for one in images:
+                frame[:] = one
+                yield frame
+
+    for data in (Camera(), open_data(Camera())):
+        np.testing.assert_array_equal(labeler.label(data).cluster, expected.cluster)

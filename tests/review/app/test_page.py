@@ -74,7 +74,13 @@ def test_from_first_sight_to_a_served_model(start, visit, own_model, pile, tmp_p
     page.get_by_label("A new or empty folder").fill(str(tmp_path / "sorted"))
     press(page, "Enter")
     expect(page.locator(".outcome")).to_contain_text("Sorted 179 images")
-    assert pile / asked[2] in {one.resolve() for one in (tmp_path / "sorted/Odd").iterdir()}
+    kept = tmp_path / "sorted/Odd" / (pile / asked[2]).name
+    assert (kept.samefile(pile / asked[2]), kept.is_symlink()) == (True, False)
+    page.get_by_label("A new or empty folder").fill(str(tmp_path / "linked"))
+    page.get_by_label("Kind of file").select_option("Symbolic links")
+    page.get_by_text("Sort into folders").click()
+    expect(page.locator(".outcome")).to_contain_text("linked")
+    assert (tmp_path / "linked/Odd" / kept.name).is_symlink()
     assert {one: one.read_bytes() for one in pile.rglob("*.png")} == originals
 
 

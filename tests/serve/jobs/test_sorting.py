@@ -94,7 +94,7 @@ def test_a_raw_file_keeps_its_extension(labeler, images, tiff, tmp_path):
         (tmp_path / name).write_bytes(tiff(images[0]))
     label_to_files(labeler, tmp_path, sorter=Sorter(tmp_path / "sorted"))
     names = sorted(one.name for one in tmp_path.glob("sorted/*/*"))
-    assert names == ["a.DNG", "b.nef", "c.3fr", "d.tiff", "e.tiff"]
+    assert names == ["a.DNG", "b.nef", "c.3fr", "d.tiff", "e.001.tiff"]
 
 
 def test_names_that_windows_can_open(own_model, pile, tmp_path, monkeypatch):
