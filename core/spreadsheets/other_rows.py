@@ -79,7 +79,8 @@ def _are_units(cells: list[Any], headings: list[str], at: int) -> bool:
     has_ids = is_heading(headings[0]) or not any(map(is_number, below))
     if has_ids and not (_NO_ID.fullmatch(row[0]) or row[0] == headings[0]):
         return False  # a sample may well be called A or m
-    words = [cell for cell in row[has_ids:] if not is_missing(cell)]
+    # A dash says "no unit" in a row that has no id where others do, and else "no value".
+    words = [cell for cell in row[has_ids:] if not is_missing(cell) or (has_ids and cell == "-")]
     known = sum(map(bool, map(_UNIT.fullmatch, words)))
     is_called_so = row[0].lower().startswith(("unit", "einheit"))
     return not any(map(is_number, words)) and (is_called_so or 3 * known >= len(words) > 0)

@@ -151,6 +151,10 @@ def test_units_are_neither_the_header_nor_a_row(save, units):
     assert whole(save(f"a,b,c\n{units}\n1,2,3\n")) == (["0"], ("a", "b", "c"), [[1, 2, 3]])
 
 
+def test_dashes_with_no_id_are_units(save):
+    assert whole(save("id,a,b\n,-,-\ns1,1,2\n")) == (["s1"], ("a", "b"), [[1, 2]])
+
+
 def test_a_measurement_is_no_id_and_a_models_own_column_is_always_a_feature(save):
     frame = pandas.DataFrame({"dose": range(8), "ID mm": np.arange(8) / 3, "key": [1, 2] * 4})
     model = VectorPreparation.of(next(open_data(frame).chunks(9)).items)
