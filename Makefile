@@ -7,14 +7,18 @@ PROTOC := .venv/protoc/bin/python -m grpc_tools.protoc -I dcspc/protos=protos
 
 PAGE := review/app/page
 
-.PHONY: demo test lint types check-protos protos check-page page
+.PHONY: demo test pytest lint types check-protos protos check-page page
 
 demo: .venv/train-installed
 	$(BIN)/dcspc demo
 
+# The type checkers take the time that the tests spend waiting.
+test: lint check-protos check-page
+	$(MAKE) --jobs 2 types pytest
+
 # The tests' networks are too small to share among threads, so the files run side by side.
 # Many start processes, which would each compile the source where Python writes no bytecode.
-test: lint types check-protos check-page
+pytest: .venv/dev-installed
 	$(BIN)/python -m compileall -q -x node_modules $(FOLDERS)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
@@ -27,7 +31,7 @@ lint: .venv/dev-installed $(PAGE)/node_modules/installed
 types: .venv/dev-installed $(PAGE)/node_modules/installed
 	mkdir -p .mypy/dcspc
 	for folder in $(FOLDERS); do ln -sfn ../../$$folder .mypy/dcspc/$$folder; done
-	MYPYPATH=.mypy $(BIN)/mypy -p dcspc --exclude /page/
+	MYPYPATH=.mypy nice $(BIN)/mypy -p dcspc --exclude /page/
 	cd $(PAGE) && npx tsc
 
 # The built page is committed, so that an install needs no Node.

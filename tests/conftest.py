@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import pillow_heif
@@ -16,6 +17,7 @@ import tifffile
 from hypothesis import settings
 from PIL import Image
 from sklearn.datasets import load_digits
+from torch.onnx._internal.exporter._registration import ONNXRegistry
 
 from dcspc.core.inputs.images import Preparation
 from dcspc.core.inputs.reading import Stated
@@ -37,6 +39,15 @@ COMMAND = [sys.executable, "-m", "dcspc.cli"]
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DCSPC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_table_of_operators():
+    """torch builds it anew for every export, which is half the time of exporting a tiny network."""
+    with pytest.MonkeyPatch.context() as patch:
+        once = staticmethod(cache(ONNXRegistry.from_torchlib))
+        patch.setattr(ONNXRegistry, "from_torchlib", once)
         yield
 
 

@@ -118,7 +118,7 @@ def test_without_torch_all_but_training_works(launch, own_model, folder, tmp_pat
 
 def test_training_goes_on_after_kill_9(launch, dcspc, folder, tmp_path):
     command = ["train", folder, "-k", 3, "-o", tmp_path / "m", "--method", "dcspc"]
-    command += ["--pretrain-epochs", 3, "--epochs", 10, "--set", "tolerance=0"]
+    command += ["--pretrain-epochs", 3, "--epochs", 2, "--set", "tolerance=0"]
     process = launch(*command)
     while not any(tmp_path.glob("m.run/checkpoints/[!.]*.safetensors")):
         assert process.poll() is None

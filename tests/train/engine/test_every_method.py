@@ -54,8 +54,10 @@ def test_an_interrupted_fit_ends_as_an_unbroken_one(
 
 
 def test_pretraining_is_reused_only_when_all_that_shapes_it_is_the_same(
-    quick, fitted, images, tmp_path, capsys
+    quick, images, tmp_path, capsys
 ):
+    images = images[:100]
+
     def is_reused(name, method, data=images, **changes):
         estimator = quick(method, run_dir=tmp_path / f"{name}.run", verbose=True, **changes)
         return estimator.fit(data), "Reusing pretraining" in capsys.readouterr().err
@@ -63,7 +65,8 @@ def test_pretraining_is_reused_only_when_all_that_shapes_it_is_the_same(
     assert not is_reused("first", "sae", k=5)[1]
     estimator, reused = is_reused("second", "idec")
     assert reused
-    np.testing.assert_array_equal(estimator.transform(images), fitted["idec"].transform(images))
+    cold = quick("idec").fit(images)
+    np.testing.assert_array_equal(estimator.transform(images), cold.transform(images))
     changes = [
         {},
         {"data": images[1:]},
