@@ -13,6 +13,7 @@ from ..checkpoint_names import Loaded, from_pretrained
 DEFAULT_NAME = "facebook/dinov2-small"
 DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # or results would follow upstream
 DEFAULT_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+LONGEST_WAIT = 24 * 3600  # seconds; the hub's HTTP client overflows past 24 days
 USUAL_SIDE = 224
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CHOICES = (
@@ -95,6 +96,8 @@ def _download(name: str) -> Path:
 
     if telemetry.is_off(telemetry.HUGGING_FACE):
         constants.HF_HUB_DISABLE_TELEMETRY = True
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_WAIT)
     repository, _, revision = name.partition("@")
     wanted = ["config.json", "*processor_config.json", "model*.safetensors*"]
     try:

@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import huggingface_hub
 import numpy as np
@@ -92,6 +94,32 @@ def test_messages_name_the_cause(saved, tiny_encoder, images, tmp_path, monkeypa
     monkeypatch.setattr(encoder_files, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install timm"):
         PretrainedEncoder.load(str(bare), None)
+
+
+def test_a_timeout_of_years_still_reaches_the_hub(monkeypatch, tmp_path):
+    asked = []
+
+    class EmptyHub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), EmptyHub) as hub:
+        address = f"http://127.0.0.1:{hub.server_port}"
+        settings = {
+            "ENDPOINT": address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path),
+            "HF_HUB_OFFLINE": False,
+            "HF_HUB_ETAG_TIMEOUT": 10**9,
+        }
+        for name, value in settings.items():
+            monkeypatch.setattr(huggingface_hub.constants, name, value)
+        Thread(target=hub.serve_forever, daemon=True).start()
+        with pytest.raises(InputError, match="--encoder cae"):
+            PretrainedEncoder.load(encoder_files.DEFAULT_NAME, None)
+        hub.shutdown()
+    assert asked[0].endswith("/config.json")
 
 
 def test_the_default_encoder_is_pinned(tiny_encoder, monkeypatch):
