@@ -1,4 +1,3 @@
-import atexit
 import gc
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ..core.allocator import reuse_huge_blocks
+from ..core.process import exit_without_collecting
 from . import options
 from .options import say, suggest_review
 
@@ -83,7 +83,7 @@ def train(
     settings |= {name: value for name, _, value in (one.partition("=") for one in others or [])}
     # torch and transformers import a million objects, and walking them would take two seconds.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    exit_without_collecting()
     reuse_huge_blocks()
     from ..export import train_model
     from ..train import estimator_for

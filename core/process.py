@@ -1,5 +1,7 @@
 """Settings for dcspc's own processes. A program that imports dcspc keeps its own."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -19,6 +21,16 @@ def quieten_decoders() -> None:
 def keep_pictures_in_one_block() -> None:
     """Have a large picture mapped by itself, and so truly freed. Pillow reads this on import."""
     os.environ.setdefault("PILLOW_BLOCK_SIZE", "1024m")
+
+
+def exit_without_collecting() -> None:
+    """Skip the last garbage collection, which takes a second once torch is loaded."""
+
+    @atexit.register
+    def leave() -> None:
+        gc.freeze()
+        # All has been said by now, and triton would list what is left as leaks.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def allow_many_open_files() -> None:

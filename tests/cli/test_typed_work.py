@@ -135,7 +135,7 @@ def test_names_beside_two_retrainings(launch, own_model, folder):
             next(line for line in process.stderr if "Waiting" in line)
         name_clusters(own_model, dict(enumerate("abc")))
     for process in both:
-        finish(process)
+        assert finish(process).endswith(f"dcspc review {own_model}\n")  # and no library's remarks
     assert (read_manifest(own_model).method, read_manifest(own_model).names) == ("kmeans", [*"abc"])
 
 
