@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from pathlib import Path
@@ -13,6 +13,7 @@ from jinja2 import Environment, StrictUndefined
 from ..core.errors import InputError
 from ..core.files import check_output, move_aside, replacing
 from ..core.ids import path_of, spelt
+from ..core.inputs.images import Item, Sample
 from ..core.inputs.levels import ValueRange
 from ..core.inputs.reading import Bands, Stated
 from ..core.model.labels import Labels
@@ -78,14 +79,20 @@ def write_report(
     sides = {row: SIDE_ON_THE_MAP for row, _ in on_map} | dict.fromkeys(in_strips, SIDE)
     on_branches = select_for_branches(outline, {row for row, _ in on_map}) if outline else []
     sides = {row: SIDE_ON_THE_MAP for rows in on_branches for row in rows} | sides
-    some = source.subset(shown := sorted(sides))
+    shown, paths = sorted(sides), list[str]()
+
+    def noting_paths() -> Iterator[Item | Sample]:  # a data set decodes an item at each reading
+        for row, item in zip(shown, source.subset(shown).each(), strict=True):
+            paths.append(path_shown(item, labels.id[row]))
+            yield item
+
     with ThreadPoolExecutor(1) as beside:  # t-SNE leaves a core idle
         laying_out = beside.submit(lay_out_map, labels, on_map)
-        made = thumbnails(some.each(), [sides[row] for row in shown], intake)
+        made = thumbnails(noting_paths(), [sides[row] for row in shown], intake)
     points = laying_out.result()
     pictures = {
-        row: [picture, path_shown(item, labels.id[row]), _caption(labels, row)]
-        for row, item, picture in zip(shown, some.each(), made, strict=True)
+        row: [picture, path, _caption(labels, row)]
+        for row, path, picture in zip(shown, paths, made, strict=True)
     }
     unreadable = [row for row, error in enumerate(labels.error) if error]
 
