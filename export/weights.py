@@ -14,6 +14,7 @@ from ..core.model.manifest import Manifest
 from ..core.model.model_folder import StrPath, read_file, read_manifest
 from ..core.model.spreading_file import read_spreading
 from ..core.model.tree import read_tree
+from ..train.engine.tensor_files import starting_with
 from ..train.networks.head import Head
 from ..train.networks.kinds import encoder_from, head_from
 from ..train.networks.view_model import TrainedModel, ViewModel
@@ -60,10 +61,6 @@ def _head(config: dict[str, Any], tensors: dict[str, Tensor], prefix: str) -> He
     return head
 
 
-def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {n.removeprefix(prefix): one for n, one in tensors.items() if n.startswith(prefix)}
-
-
 def check_loadable(folder: StrPath) -> None:
     """Refuse a model whose encoder the installed libraries cannot rebuild. A damaged one passes."""
     with suppress(ModelError):
@@ -83,11 +80,11 @@ def load_model(folder: StrPath) -> TrainedModel:
     views = []
     for stored in manifest.views:
         tensors = load(read_file(folder, manifest, stored.weights))
-        encoder = encoder_from(stored.encoder, _under(ENCODER, tensors))
+        encoder = encoder_from(stored.encoder, starting_with(ENCODER, tensors))
         view = ViewModel(
             stored.name, stored.preparation, encoder, _head(stored.head, tensors, HEAD)
         )
-        view.scaling.load_state_dict(_under(SCALING, tensors))
+        view.scaling.load_state_dict(starting_with(SCALING, tensors))
         views.append(view)
     return TrainedModel(
         views=views,

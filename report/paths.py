@@ -1,13 +1,12 @@
 """Paths and commands to copy from the page. It gets shared, so the home folder is written ~."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from ..core.ids import path_of, spelt
 from ..core.model.model_folder import StrPath
 from ..core.sources.graph_source import NodeSource
-from ..core.sources.source import Source
+from ..core.sources.source import Source, files_of
 from ..core.wording import quoted
 
 MOST_PATHS = 6  # of DATA, in a command
@@ -15,9 +14,7 @@ MOST_PATHS = 6  # of DATA, in a command
 
 def path_shown(item: object, image_id: str) -> str:
     """One line a view. What is not a file has only its id."""
-    items = item.values() if isinstance(item, Mapping) else [item]
-    paths = [_short(one) for one in items if isinstance(one, str | os.PathLike)]
-    return "\n".join(paths) or spelt(path_of(image_id))
+    return "\n".join(map(_short, files_of(item))) or spelt(path_of(image_id))
 
 
 def commands(model: StrPath | None, source: Source) -> dict[str, str]:

@@ -21,7 +21,6 @@ from .raster import MAX_PIXELS, Picture, Raster, check_size, turned
 from .salvage import can_be_salvaged, without_metadata
 
 ANIMATED_FORMATS = ("PNG", "WEBP", "GIF", "AVIF")
-_TOO_LARGE = (Image.DecompressionBombError, Image.DecompressionBombWarning)
 
 _UPRIGHT_BY: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -61,7 +60,7 @@ class Decoder:
                 return _upright(item, _orientation(item))
         except ImageError:
             raise
-        except _TOO_LARGE:
+        except formats.TOO_LARGE:
             raise ImageError(f"larger than the limit of {self.max_pixels:,} pixels") from None
         except UnidentifiedImageError:
             raise ImageError("not an image in a known format") from None
@@ -87,7 +86,7 @@ class Decoder:
             return self._read_with_pillow(io.BytesIO(cut[0]), cut[1], is_cut=True)
         try:
             return self._read_with_pillow(stream)
-        except (ImageError, *_TOO_LARGE):
+        except (ImageError, *formats.TOO_LARGE):
             raise
         except Exception:
             if not can_be_salvaged(header):

@@ -37,6 +37,7 @@ TIFF_HEADERS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 JPEG_HEADER = b"\xff\xd8\xff"
 JPEG_XL_HEADERS = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 HEADER_BYTES = 8
+TOO_LARGE = (Image.DecompressionBombError, Image.DecompressionBombWarning)
 
 _BY_HEADER = (
     (TIFF_HEADERS, ".tiff"),
@@ -76,7 +77,7 @@ def past_pillows_limit[Result](call: Callable[[], Result]) -> Result:
     """
     try:
         return call()
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except TOO_LARGE:
         with _lifting:
             limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
             try:
@@ -89,7 +90,7 @@ def looks_like_image(path: str) -> bool:
     """Say whether a file's header is that of an image, whatever its name."""
     try:
         true_extension(path)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except TOO_LARGE:
         return True
     except Exception:
         return False

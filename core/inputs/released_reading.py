@@ -9,15 +9,7 @@ from numpy.typing import NDArray
 from ..decoding.raster import Raster
 from ..errors import ImageError
 from .extremes import Extremes
-from .levels import (
-    GIVE_RANGE,
-    NO_FLOATS,
-    USUAL_RANGES,
-    Levels,
-    ValueRange,
-    is_16_bit,
-    written,
-)
+from .levels import GIVE_RANGE, NO_FLOATS, USUAL_RANGES, Levels, ValueRange, is_16_bit, written
 
 OVERSHOOT = 0.02  # of the range
 FLAT = 8 * 257  # eight levels of 255 leave a label to chance

@@ -8,10 +8,8 @@ from collections.abc import Iterator
 
 from ..errors import ModelError
 
-HEAD_PREFIX, NEW_HEAD_PREFIX = (
-    "head/",
-    "reviewed/",
-)  # of the inner names of a head that is joined on
+# A head that is joined on has one of these before its inner names.
+HEAD_PREFIX, NEW_HEAD_PREFIX = "head/", "reviewed/"
 
 _GRAPH = 7  # of a model
 _NODE, _INITIALIZER, _OUTPUT, _VALUE_INFO = 1, 5, 12, 13  # of a graph

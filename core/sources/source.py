@@ -4,7 +4,7 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -88,10 +88,7 @@ class Source(ABC):
 
     def fingerprint(self) -> str:
         """Changes when an image is added, removed or changed."""
-        digest = hashlib.sha256()
-        for item in self.each():
-            digest.update(identity_of(item))
-        return digest.hexdigest()
+        return fingerprint_of(self.each())
 
     def true_labels(self) -> NDArray[Any]:
         raise InputError(
@@ -133,10 +130,8 @@ class Source(ABC):
         """The readable ones of up to `count` images, spread evenly over the set."""
         chunks = self.subset(spread(len(self), count)).batches(1024)
         parts = [preparation.prepare_all(chunk.items) for chunk in chunks]
-        pixels, errors = (
-            np.concatenate([one for one, _ in parts]),
-            [e for _, own in parts for e in own],
-        )
+        pixels = np.concatenate([one for one, _ in parts])
+        errors = [error for _, own in parts for error in own]
         if all(errors):
             raise InputError(f"No input can be read: {errors[0] if errors else 'there are none'}.")
         return pixels[[not error for error in errors]]
@@ -158,6 +153,21 @@ def spread(total: int, count: int) -> list[int]:
 def stamp_of(stat: os.stat_result, with_ctime: bool = True) -> bytes:
     """Use both times: a copy can keep its mtime, and on Windows ctime is the time of creation."""
     return b"\0%d %d %d" % (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns * with_ctime)
+
+
+def files_of(item: object) -> list[str]:
+    """Give the paths of an input that is a file, or of those of its views that are."""
+    if isinstance(item, str):
+        return [item]
+    views = item.values() if isinstance(item, Mapping) else [item]
+    return [os.fspath(one) for one in views if isinstance(one, str | os.PathLike)]
+
+
+def fingerprint_of(items: Iterable[Item | Sample], with_ctime: bool = True) -> str:
+    digest = hashlib.sha256()
+    for item in items:
+        digest.update(identity_of(item, with_ctime))
+    return digest.hexdigest()
 
 
 def identity_of(item: Item | Sample, with_ctime: bool = True) -> bytes:

@@ -1,6 +1,5 @@
 """A labelling job of any size: images in, a table or sorted folders out."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
@@ -17,7 +16,7 @@ from ...core.model.model_folder import StrPath
 from ...core.model.table_files import replacing_table
 from ...core.progress import Progress
 from ...core.sources.reader import Data, open_data
-from ...core.sources.source import Source, identity_of
+from ...core.sources.source import Source, fingerprint_of
 from ..interface import Labeling, from_one_model
 from .journal import JOURNAL_SUFFIX, Journal, open_journal
 from .retrying import check_awaited, folders_of, retry_failed_files
@@ -181,10 +180,7 @@ def _label_the_rest(
 
 def _despite_links(source: Source) -> str:
     """Fingerprint the data without its files' times of change, which a hard link moves."""
-    digest = hashlib.sha256()
-    for item in source.each():
-        digest.update(identity_of(item, with_ctime=False))
-    return digest.hexdigest()
+    return fingerprint_of(source.each(), with_ctime=False)
 
 
 def _errors_apart(path: Path) -> Path:

@@ -1,13 +1,13 @@
 """A file that a job failed on may only have been out of reach, as on a share that went away."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from itertools import filterfalse
 from typing import Any
 
 from ...core.errors import InputError
 from ...core.model.labels import Labels
-from ...core.sources.source import MemorySource, Source
+from ...core.sources.source import MemorySource, Source, files_of
 from .journal import Journal
 
 Stream = Callable[[Source], Iterator[Labels]]
@@ -15,9 +15,9 @@ Stream = Callable[[Source], Iterator[Labels]]
 
 def folders_of(source: Source) -> set[str]:
     """Those that hold its files, and are there now."""
-    if not (len(source) and _files_of(next(source.chunks(1)).items[0])):
+    if not (len(source) and files_of(next(source.chunks(1)).items[0])):
         return set()
-    folders = {os.path.dirname(file) for item in source.each() for file in _files_of(item)}
+    folders = {os.path.dirname(file) for item in source.each() for file in files_of(item)}
     return set(filter(_is_there, folders))
 
 
@@ -29,7 +29,7 @@ def retry_failed_files(journal: Journal, source: Source, stream: Stream, folders
         for number, labels, failed in _failures(journal, source):
             within_reach = {}
             for row, item in failed.items():
-                if missing := [one for one in _files_of(item) if not os.path.exists(one)]:
+                if missing := [one for one in files_of(item) if not os.path.exists(one)]:
                     needed.update(map(os.path.dirname, missing))
                 else:
                     within_reach[row] = item
@@ -60,19 +60,9 @@ def _failures(journal: Journal, source: Source) -> Iterator[tuple[int, Labels, d
         if any(labels.error):
             items = (item for chunk in source.batches(len(labels), start) for item in chunk.items)
             rows = enumerate(zip(labels.error, items, strict=False))
-            yield (
-                number,
-                labels,
-                {row: one for row, (error, one) in rows if error and _files_of(one)},
-            )
+            failed = {row: one for row, (error, one) in rows if error and files_of(one)}
+            yield number, labels, failed
         start += len(labels)
-
-
-def _files_of(item: object) -> list[str]:
-    if isinstance(item, str):
-        return [item]
-    views = item.values() if isinstance(item, Mapping) else [item]
-    return [os.fspath(one) for one in views if isinstance(one, str | os.PathLike)]
 
 
 def _is_there(folder: str) -> bool:

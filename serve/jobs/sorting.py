@@ -19,7 +19,7 @@ from ...core.model.manifest import Manifest
 from ...core.model.model_folder import StrPath
 from ...core.progress import Progress
 from ...core.sources.folder_source import OUTPUT_MARKER
-from ...core.sources.source import Source
+from ...core.sources.source import Source, files_of
 from .file_names import DOUBTFUL, allowed_here, folder_names, stem_for
 from .journal import JOURNAL_SUFFIX, belongs_to_a_job
 from .placing import Placer
@@ -92,7 +92,7 @@ class Sorter:
 
         def originals_from(start: int) -> Iterator[Path]:
             for item, cluster, _ in islice(_rows(source, parts), start, None):
-                yield from _files_in(item, intake) if cluster >= 0 else ()
+                yield from map(Path, files_of(item)) if cluster >= 0 else ()
 
         try:
             with progress.task("Sorting", len(source)) as task:
@@ -124,7 +124,7 @@ def _put(
         view: target / allowed_here(intake.names[view]) if has_views else target for view in views
     }
     deepest = max(folders.values(), key=lambda folder: len(folder.name))
-    first = next(_files_in(sample, intake), None)
+    first = next(map(Path, files_of(sample)), None)
     for view, item in views.items():
         folders[view].mkdir(parents=True, exist_ok=True)
         how, original = intake.preparations[view], None
@@ -143,11 +143,6 @@ def _put(
                     with (folders[view] / f"{stem}{extension}").open("xb") as file:
                         file.write(content)
                 break
-
-
-def _files_in(sample: Item | Sample, intake: Intake) -> Iterator[Path]:
-    views = intake.views_of(sample).values()
-    return (Path(item) for item in views if isinstance(item, str | os.PathLike))
 
 
 def _holds_nothing(folder: Path) -> bool:

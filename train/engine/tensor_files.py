@@ -50,7 +50,11 @@ def nested(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def under(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    start = f"{folder}/"
+    return starting_with(f"{folder}/", tensors)
+
+
+def starting_with(start: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Give the tensors whose names start so, under the rest of their names."""
     return {n.removeprefix(start): one for n, one in tensors.items() if n.startswith(start)}
 
 

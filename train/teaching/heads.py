@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ...core.model.fusion import Arrays, fuse, views_in
 from ...core.model.manifest import groups_of
+from ..clustering.centroids import renumbered
 from ..clustering.graph import Codes
 from ..clustering.linear import Axes
 from ..clustering.neighbours import BLOCK_VALUES
@@ -38,7 +39,7 @@ class Answered(NamedTuple):
 
 def classes_of(names: list[str]) -> Rows:
     """Clusters that share a name are one class, and unnamed ones are not."""
-    return np.unique(groups_of(names), return_inverse=True)[1]
+    return renumbered(np.array(groups_of(names)))
 
 
 def split_views(embeddings: Codes, heads: list[Head]) -> list[Codes]:
